@@ -1,0 +1,107 @@
+import { FlowError } from "../core/errors.js";
+import { checkName } from "../core/options.js";
+import { isPlainObject } from "../core/plain.js";
+import { ChainStatus } from "../core/status.js";
+import { Chain, type ChainOptions } from "../engine/chain/chain.js";
+import { callListener } from "../engine/chain/listeners.js";
+import { type AnyChild, toNode } from "../engine/child.js";
+import type { Frame } from "../engine/frame.js";
+import { NODE, type Node } from "../engine/node.js";
+import { failure, toFlowError } from "../engine/outcome.js";
+import { isWithin, withoutRounds } from "../engine/path.js";
+
+export type BuilderArguments<Options> =
+  readonly AnyChild[] | readonly [...nodes: AnyChild[], options: Options & BuilderOptions];
+
+export interface BuilderOptions extends ChainOptions {
+  /** Its segment in paths. */
+  name?: string;
+}
+
+/** A chain whose flow is put together at run time, and which can be a node of another. */
+export abstract class ChainBuilder<Options> extends Chain {
+  readonly #children: { [NODE]: Node }[] = [];
+  readonly #options: Options & BuilderOptions;
+  #node: Node | undefined;
+  /** For each outer chain it is part of, the paths at which it is running there. */
+  readonly #places = new WeakMap<Chain, Set<string>>();
+
+  constructor(args: BuilderArguments<Options>) {
+    const last = args.at(-1);
+    const hasOptions = isPlainObject(last) && !("run" in last) && !(NODE in last);
+    const options = (hasOptions ? last : {}) as Options & BuilderOptions;
+    const flow = {};
+    Object.defineProperty(flow, NODE, { get: () => this[NODE] });
+    super(flow as AnyChild, options);
+    this.#options = options;
+    if (options.name !== undefined) checkName("A chain's name", options.name);
+    for (const node of hasOptions ? args.slice(0, -1) : args) this.addNode(node as AnyChild);
+  }
+
+  /** Adds a node at the end. Nodes cannot be added once the chain has run or been made part of a flow. */
+  addNode(node: AnyChild): this {
+    if ((node as unknown) === this)
+      throw new FlowError("INVALID_FLOW", "A chain cannot be a node of itself.");
+    if (this.#node || this.status !== ChainStatus.READY) {
+      const message = "This chain has started or is part of a flow, so no node can be added to it.";
+      throw new FlowError("INVALID_STATE", message);
+    }
+    // An inner chain is read late, so that it can still get nodes after it has been added.
+    const isBuilder = node instanceof ChainBuilder;
+    this.#children.push(isBuilder ? node : { [NODE]: toNode(node, "addNode") });
+    return this;
+  }
+
+  get [NODE](): Node {
+    if (!this.#node) {
+      const inner = this.compose(this.#children, this.#options);
+      const start = (frame: Frame, input: unknown): void => {
+        try {
+          this.#enter(frame, input);
+        } catch (thrown) {
+          frame.settle(failure(toFlowError(thrown, frame.path)));
+          return;
+        }
+        inner.start(frame, input);
+      };
+      this.#node = { ...inner, name: this.#options.name, savesOutputs: true, start };
+    }
+    return this.#node;
+  }
+
+  /** @internal */
+  protected abstract compose(children: readonly unknown[], options: Options): Node;
+
+  #enter(frame: Frame, input: unknown): void {
+    const { execution } = frame;
+    const { owner } = execution;
+    if (!frame.note?.seeded) {
+      if (owner !== this && this.#options.memory) execution.memory.seed(this.#options.memory);
+      if (isPlainObject(input)) execution.memory.seed(input);
+      frame.mark({ seeded: true });
+    }
+    if (owner && owner !== this) this.#listenTo(owner, frame);
+  }
+
+  /** Has this chain's listeners hear its own part of `outer`. They get `outer` as their chain. */
+  #listenTo(outer: Chain, frame: Frame): void {
+    const { events, inputs } = this.listeners;
+    if (events.size === 0 && inputs.size === 0) return;
+    const known = this.#places.get(outer);
+    const places = known ?? new Set<string>();
+    this.#places.set(outer, places.add(withoutRounds(frame.path)));
+    if (known) return;
+    const isOurs = (path: string): boolean => {
+      const place = withoutRounds(path);
+      return [...places].some((each) => isWithin(place, each));
+    };
+    outer.on((event) => {
+      if (!isOurs(event.path)) return;
+      for (const listener of events) callListener(frame.execution.settings, listener, event, outer);
+    });
+    outer.onInput(async (chain, parameters, request) => {
+      if (!isOurs(request.path)) return;
+      await Promise.all([...inputs.keys()].map((listener) => listener(chain, parameters, request)));
+    });
+  }
+}

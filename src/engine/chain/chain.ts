@@ -1,0 +1,277 @@
+import { FlowError, quoteAll } from "../../core/errors.js";
+import { checkName } from "../../core/options.js";
+import { ignore } from "../../core/promises.js";
+import { ChainStatus } from "../../core/status.js";
+import type { Budget, Usage } from "../../core/usage.js";
+import { type Child, toNode } from "../child.js";
+import type { ChainEvent, EventsOptions, EventType } from "../events.js";
+import { NODE } from "../node.js";
+import { cancellation, findUnfinished } from "../post.js";
+import { type InputRequest, matchAnswer, staleAnswer } from "../request.js";
+import type { Settings } from "../settings.js";
+import type { MemoryView } from "../step/step-memory.js";
+import { HOST, type Host } from "./host.js";
+import { checkListener, type InputListener, type Listener, Listeners } from "./listeners.js";
+import { LocalHost } from "./local-host.js";
+
+declare module "../../core/errors.js" {
+  interface FlowErrorMembers {
+    /** On `PAUSED`: the chain, which can be resumed. */
+    readonly chain?: Chain;
+  }
+}
+
+export interface RunOptions extends Settings {
+  /** Aborting it cancels the chain. */
+  signal?: AbortSignal;
+  /** The first entries of the chain's memory. */
+  memory?: Record<string, unknown>;
+  budget?: Budget;
+  onEvent?: Listener;
+  onInput?: InputListener;
+}
+
+export interface ChainOptions extends RunOptions {
+  /** Random by default. */
+  id?: string;
+  /** Text of your own to store with the chain, shown in listings. */
+  labels?: Record<string, string>;
+}
+
+export interface WaitOption {
+  /** With `false`, resolve as soon as it is stored, and leave the running to a worker. */
+  wait?: boolean;
+}
+
+export interface ResumeOptions extends WaitOption {
+  /** The id of the request to answer. Needed when the answer fits several. */
+  request?: string;
+  /** Who answered, for the journal. */
+  by?: string;
+}
+
+export interface RetryChainOptions extends WaitOption {
+  /** The step to record `output` for, in place of running it. */
+  path?: string;
+  output?: unknown;
+  /** Replaces the chain's budget. */
+  budget?: Budget;
+}
+
+/**
+ * One run of a flow. `execute`, `resume`, `wakeUp`, `retry` and `cancel` resolve to the status once
+ * the chain is at rest: a failed step is a status, not a rejection.
+ */
+// biome-ignore lint/suspicious/noExplicitAny: a chain opened by id has no type to offer
+export class Chain<I = any, O = any> {
+  readonly #host: Host;
+  #listeners: Listeners | undefined;
+  /** Calls that are under way, which a listener may have made without awaiting them. */
+  #calls: Set<Promise<unknown>> | undefined;
+
+  /** A chain in memory. For one that survives its process, use `runtime.chain`. */
+  constructor(flow: Child<I, O>, options: ChainOptions = {}) {
+    const ready = (flow as { [HOST]?: Host } | undefined)?.[HOST];
+    if (!ready && !(NODE in Object(flow))) toNode(flow, "Chain");
+    this.#host = ready ?? new LocalHost(flow, options, true);
+    this.#host.attach(this);
+    if (options.onEvent) this.on(options.onEvent);
+    if (options.onInput) this.onInput(options.onInput);
+  }
+
+  get id(): string {
+    return this.#host.view.id;
+  }
+
+  get labels(): Readonly<Record<string, string>> {
+    return this.#host.labels;
+  }
+
+  get status(): ChainStatus {
+    return this.#host.status;
+  }
+
+  get result(): O | undefined {
+    const { view, status } = this.#host;
+    return status === ChainStatus.FINISHED_NORMAL ? (view.lend(view.result) as O) : undefined;
+  }
+
+  /** Why the chain is in `ERROR` or was cancelled. */
+  get error(): FlowError | undefined {
+    return this.status >= ChainStatus.ERROR ? this.#host.view.error : undefined;
+  }
+
+  /** The open questions, oldest first. */
+  get requests(): InputRequest[] {
+    return this.#host.requests;
+  }
+
+  get usage(): Usage {
+    return { ...this.#host.view.usage };
+  }
+
+  get memory(): MemoryView {
+    return {
+      get: <T>(key: string) => this.#host.view.memory.get(key) as T | undefined,
+      getAll: () => this.#host.view.memory.getAll(),
+    };
+  }
+
+  /** Starts the chain. Called again with the same input, it joins the run and starts nothing. */
+  async execute(input: I, { wait = true }: WaitOption = {}): Promise<ChainStatus> {
+    return this.#perform(() => this.#host.start(input, wait), wait);
+  }
+
+  /** Like `execute`, but waits through sleeps, and gives the output or rejects. */
+  async executeForResult(input: I): Promise<O> {
+    await this.#host.start(input, true);
+    if (this.#listeners || this.status !== ChainStatus.FINISHED_NORMAL) await this.#settle(true);
+    if (this.status === ChainStatus.FINISHED_NORMAL) return this.result as O;
+    throw this.error ?? this.#paused();
+  }
+
+  /** Answers an open request. */
+  resume(variables: Record<string, unknown>, options: ResumeOptions = {}): Promise<ChainStatus> {
+    const { by, wait = true } = options;
+    const host = this.#host;
+    const seen = options.request === undefined ? this.requests : [];
+    return this.#perform(async () => {
+      await host.refresh();
+      const now = host.view.clock.now();
+      const open = host.requests.filter(({ deadline = Infinity }) => deadline > now);
+      const { id } = await matchAnswer(open, seen, variables, options.request);
+      this.#listeners?.claim(id);
+      const accepted = await host.send({ type: "answer", request: id, variables, by }, wait);
+      if (!accepted) throw staleAnswer(id);
+    }, wait);
+  }
+
+  /** Ends a `ctx.waitFor(name)`, now or when one comes. Without a name, ends the current sleeps. */
+  wakeUp(name?: string, payload?: unknown, { wait = true }: WaitOption = {}): Promise<ChainStatus> {
+    return this.#perform(async () => {
+      if (name !== undefined) checkName("The name of a wake-up", name, "INVALID_ARGUMENT");
+      const at = this.#host.view.clock.now();
+      if (await this.#host.send({ type: "wakeUp", name, payload, at }, wait)) return;
+      throw new FlowError("INVALID_STATE", `Chain "${this.id}" has ended, so it cannot be woken.`);
+    }, wait);
+  }
+
+  /** Goes on from the step that failed, keeping what finished and what was answered. */
+  retry(options: RetryChainOptions = {}): Promise<ChainStatus> {
+    const { path, output, budget, wait = true } = options;
+    return this.#perform(async () => {
+      await this.#host.refresh();
+      this.#checkRetry(options);
+      const given = path === undefined ? undefined : { path, output };
+      const failure = this.#host.view.failures;
+      await this.#host.send({ type: "retry", failure, given, budget }, wait);
+    }, wait);
+  }
+
+  /** Aborts the running steps and ends the chain for good. Does nothing to one that has ended. */
+  cancel(reason?: unknown, { wait = true }: WaitOption = {}): Promise<ChainStatus> {
+    return this.#perform(() => this.#host.send(cancellation(reason), wait), wait);
+  }
+
+  /** The properties of a stored chain are a snapshot. This reloads it. */
+  async refresh(): Promise<ChainStatus> {
+    await this.#host.refresh();
+    this.#listeners?.offer(this.requests);
+    return this.status;
+  }
+
+  /** Hears the events of what this handle runs or waits for. Returns a way to unsubscribe. */
+  on(listener: Listener): () => void;
+  on<T extends EventType>(type: T, listener: Listener<T>): () => void;
+  on(first: EventType | Listener, second?: Listener<never>): () => void {
+    checkListener(typeof first === "string" ? second : first);
+    const listener: Listener = (event, chain) => {
+      if (typeof first !== "string") return first(event, chain);
+      return event.type === first ? second?.(event as never, chain) : undefined;
+    };
+    const { events } = this.listeners;
+    events.add(listener);
+    return () => void events.delete(listener);
+  }
+
+  /** Is told of each request once, including those already open. Returns a way to unsubscribe. */
+  onInput(listener: InputListener): () => void {
+    checkListener(listener);
+    const { listeners } = this;
+    if (!listeners.inputs.has(listener)) listeners.inputs.set(listener, new Set());
+    listeners.offer(this.requests);
+    return () => void listeners.inputs.delete(listener);
+  }
+
+  /** Reads the chain's events from a cursor. It never executes anything. */
+  events(options: EventsOptions = {}): AsyncIterable<ChainEvent> {
+    return this.#host.events(options);
+  }
+
+  /** @internal */
+  protected get listeners(): Listeners {
+    if (!this.#listeners) {
+      this.#listeners = new Listeners(this, this.#host.view.settings);
+      this.#host.listen(this.#listeners.hear);
+    }
+    return this.#listeners;
+  }
+
+  async #perform(work: () => Promise<unknown>, wait: boolean): Promise<ChainStatus> {
+    // A call from an input listener must not wait for that listener.
+    const fromListener = this.#listeners?.isAnswering;
+    const call = work();
+    this.#calls ??= new Set();
+    this.#calls.add(call);
+    try {
+      await call;
+    } finally {
+      this.#calls.delete(call);
+    }
+    if (wait && !fromListener) await this.#settle(false);
+    return this.status;
+  }
+
+  /** Waits for input listeners and what they set going, and with `throughSleeps` for timers. */
+  async #settle(throughSleeps: boolean): Promise<void> {
+    for (;;) {
+      const pending: Promise<unknown>[] = [];
+      if (this.#listeners?.inputs.size) {
+        this.#listeners.offer(this.requests);
+        pending.push(...this.#listeners.pending(this.requests), ...(this.#calls ?? []));
+      }
+      if (pending.length > 0) {
+        await this.#host.watch(Promise.race(pending).catch(ignore), throughSleeps);
+      } else if (throughSleeps && this.#willMove()) await this.#host.watch(undefined, true);
+      else return;
+    }
+  }
+
+  #willMove(): boolean {
+    if (this.status === ChainStatus.START) return true;
+    const asleep = this.status === ChainStatus.PAUSE_FOR_WAKE_UP;
+    return asleep && this.#host.view.waits.nextDeadline !== undefined;
+  }
+
+  #checkRetry({ path, output }: RetryChainOptions): void {
+    if (this.status !== ChainStatus.ERROR) {
+      const message = `Chain "${this.id}" is ${ChainStatus[this.status]}. Only one in ERROR can be retried.`;
+      throw new FlowError("INVALID_STATE", message);
+    }
+    if (path === undefined ? output !== undefined : !findUnfinished(this.#host.view, path)) {
+      const message = `A result needs the path of an unfinished step, such as "${this.error?.path}", not ${JSON.stringify(path)}.`;
+      throw new FlowError("INVALID_ARGUMENT", message);
+    }
+  }
+
+  #paused(): FlowError {
+    const { requests } = this;
+    const message =
+      requests.length > 0
+        ? `The chain waits for an answer to ${quoteAll(requests.map(({ question }) => question))}. ` +
+          "Pass onInput, or call error.chain.resume(answer)."
+        : "The chain waits for a wake-up. Call error.chain.wakeUp(name).";
+    const error = new FlowError("PAUSED", message, { path: requests[0]?.path });
+    return Object.defineProperty(error, "chain", { value: this });
+  }
+}

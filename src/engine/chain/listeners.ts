@@ -1,0 +1,98 @@
+import { FlowError } from "../../core/errors.js";
+import type { ChainEvent, EventType } from "../events.js";
+import type { InputRequest, Parameter } from "../request.js";
+import { report, type Settings } from "../settings.js";
+import type { Chain } from "./chain.js";
+
+export type Listener<T extends EventType = EventType> = (
+  event: ChainEvent<T>,
+  chain: Chain,
+) => unknown;
+
+/** Called once for each request. It may await `chain.resume`. */
+export type InputListener = (
+  chain: Chain,
+  parameters: Parameter[],
+  request: InputRequest,
+) => unknown;
+
+export function checkListener(listener: unknown): void {
+  if (typeof listener === "function") return;
+  throw new FlowError("INVALID_ARGUMENT", "A listener must be a function.");
+}
+
+/** A listener that throws or rejects is reported, and harms nothing. */
+export function callListener(
+  settings: Settings,
+  listener: Listener,
+  event: ChainEvent,
+  chain: Chain,
+): void {
+  try {
+    const result = listener(event, chain);
+    if (result instanceof Promise) result.catch((error) => report(settings, error));
+  } catch (error) {
+    report(settings, error);
+  }
+}
+
+/** The listeners of one handle, and the answers they are working on. */
+export class Listeners {
+  readonly events = new Set<Listener>();
+  /** Each input listener, with the open requests it has been told of. */
+  readonly inputs = new Map<InputListener, Set<string>>();
+  /** Calls of input listeners that have not returned. */
+  private readonly working = new Set<{ request: string; done?: Promise<void>; claimed?: true }>();
+
+  constructor(
+    private readonly chain: Chain,
+    private readonly settings: Settings,
+  ) {}
+
+  get isAnswering(): boolean {
+    return this.working.size > 0;
+  }
+
+  readonly hear = (event: ChainEvent): void => {
+    for (const listener of this.events) callListener(this.settings, listener, event, this.chain);
+    if (event.type === "request.open") this.offer([event.request]);
+    if (event.type === "request.close") {
+      for (const told of this.inputs.values()) told.delete(event.requestId);
+    }
+  };
+
+  offer(requests: readonly InputRequest[]): void {
+    for (const [listener, told] of this.inputs) {
+      for (const request of requests) {
+        if (told.has(request.id)) continue;
+        told.add(request.id);
+        this.call(listener, request);
+      }
+    }
+  }
+
+  /** This handle is answering the request, so its listener is worth waiting for once it closes. */
+  claim(request: string): void {
+    for (const call of this.working) if (call.request === request) call.claimed = true;
+  }
+
+  /** The listeners to wait for. One whose request closed without it may never return. */
+  pending(open: readonly InputRequest[]): Promise<void>[] {
+    const ids = new Set(open.map(({ id }) => id));
+    const calls = [...this.working].filter(({ request, claimed }) => claimed || ids.has(request));
+    return calls.flatMap(({ done }) => done ?? []);
+  }
+
+  private call(listener: InputListener, request: InputRequest): void {
+    const call: { request: string; done?: Promise<void> } = { request: request.id };
+    this.working.add(call);
+    call.done = (async () => {
+      try {
+        await listener(this.chain, request.parameters, request);
+      } catch (error) {
+        report(this.settings, error);
+      }
+      this.working.delete(call);
+    })();
+  }
+}

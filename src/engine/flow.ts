@@ -1,0 +1,64 @@
+import type { Message } from "../core/message.js";
+import { checkName } from "../core/options.js";
+import { Chain, type RunOptions } from "./chain/chain.js";
+import { HOST } from "./chain/host.js";
+import { LocalHost } from "./chain/local-host.js";
+import { NODE, type Node } from "./node.js";
+import { cancellation } from "./post.js";
+import type { Context } from "./step/context.js";
+import { Stream } from "./stream.js";
+
+/** Anything that turns an input into an output, whole or as it streams. */
+export interface Runnable<I, O> {
+  run: (input: I, options?: RunOptions) => Promise<O>;
+  /** Yields text pieces from any depth. Leaving the iterator early cancels the run. */
+  runStream: (input: I, options?: RunOptions) => AsyncIterable<Message> & { result: Promise<O> };
+}
+
+/** An immutable tree of steps. It holds no run state, so it serves any number of runs at once. */
+export interface Flow<I, O> extends Runnable<I, O> {
+  /** Inside a step, `flow(input, ctx)` is `ctx.run(flow, input)`. */
+  (input: I, ctx: Context): Promise<O>;
+  /** A copy under another name, which is its segment in paths. */
+  named: (name: string) => Flow<I, O>;
+}
+
+const NO_OPTIONS: RunOptions = {};
+
+async function runOn<O>(host: LocalHost, input: unknown, options: RunOptions): Promise<O> {
+  try {
+    return await new Chain<unknown, O>({ [HOST]: host } as never, options).executeForResult(input);
+  } finally {
+    host.detach();
+  }
+}
+
+/** An object of the user's that forwards its options to a flow joins the chain it is part of. */
+function contextIn(options: RunOptions): Context | undefined {
+  return (options as { ctx?: Context }).ctx;
+}
+
+export function toFlow<I, O>(node: Node): Flow<I, O> {
+  const flow = ((input: I, ctx: Context): Promise<O> => ctx.run(flow, input)) as Flow<I, O>;
+  const holder = { [NODE]: node };
+  const run: Flow<I, O>["run"] = (input, options = NO_OPTIONS) => {
+    try {
+      const joined = contextIn(options)?.run(flow, input);
+      return joined ?? runOn(new LocalHost(holder, options, false), input, options);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  };
+  const runStream: Flow<I, O>["runStream"] = (input, options = NO_OPTIONS) => {
+    const joined = contextIn(options)?.run(flow, input);
+    const host = joined ? undefined : new LocalHost(holder, options, false);
+    const stream = new Stream(() => host?.send(cancellation("its reader left the stream")));
+    if (host) host.view.stream = stream;
+    stream.follow(host ? runOn(host, input, options) : (joined as Promise<O>));
+    return stream as AsyncIterable<Message> as AsyncIterable<Message> & { result: Promise<O> };
+  };
+  const named = (name: string): Flow<I, O> =>
+    toFlow({ ...node, name: checkName("A flow's name", name) });
+  Object.defineProperty(flow, "name", { value: node.name ?? node.kind });
+  return Object.assign(flow, holder, { run, runStream, named });
+}

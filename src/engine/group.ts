@@ -1,0 +1,107 @@
+import { FlowError } from "../core/errors.js";
+import type { Frame, Occupant } from "./frame.js";
+import type { Node } from "./node.js";
+import { type Halt, halted, isFatal, PAUSED } from "./outcome.js";
+
+export interface Task {
+  readonly key: string;
+  readonly node: Node;
+  readonly input: unknown;
+}
+
+interface GroupOptions<T extends Task> {
+  readonly concurrency: number;
+  /** Hand failures to `onEnd` like outputs, in place of ending the group. */
+  readonly collect: boolean;
+  /** May add tasks, and may throw nothing. */
+  readonly onEnd: (task: T, outcome: unknown, child: Frame) => void;
+}
+
+/**
+ * Runs children of one frame side by side. A paused child frees its slot and takes the next free
+ * one when it is woken. A failure or an exit aborts the rest, and the group waits for them to stop.
+ */
+export class Group<T extends Task> implements Occupant {
+  private next = 0;
+  private running = 0;
+  private filling = false;
+  private halt: Halt | undefined;
+  private readonly paused = new Map<Frame, T>();
+  private readonly woken: [Frame, T][] = [];
+  private finish: ((halt: Halt | undefined) => void) | undefined;
+
+  constructor(
+    private readonly frame: Frame,
+    private readonly tasks: T[],
+    private readonly options: GroupOptions<T>,
+  ) {}
+
+  add(task: T): void {
+    this.tasks.push(task);
+  }
+
+  /** Resolves to nothing when every task has ended, and otherwise to the halt to pass on. */
+  run(): Promise<Halt | undefined> {
+    return new Promise((resolve) => {
+      this.finish = resolve;
+      this.frame.occupant = this;
+      // After a crash, a recorded halt must be seen before any sibling starts again.
+      for (const { outcome } of this.frame.children ?? []) {
+        if (this.ends(outcome)) this.stop(outcome);
+      }
+      this.fill();
+    });
+  }
+
+  onWake(child: Frame): void {
+    const task = this.paused.get(child);
+    if (!task) return;
+    this.paused.delete(child);
+    this.woken.push([child, task]);
+    queueMicrotask(() => this.fill());
+  }
+
+  /** Ends the group with `halt`, once the children that are running have stopped. */
+  stop(halt: Halt): void {
+    if (this.halt && (isFatal(this.halt) || !isFatal(halt))) return;
+    this.halt = halt;
+    if (halt.kind === "aborted") return;
+    const why = halt.kind === "failed" ? "a step beside it failed" : "a step beside it ended early";
+    const cause = halt.kind === "failed" ? halt.value : undefined;
+    this.frame.abortChildren(new FlowError("CANCELLED", `Stopped because ${why}.`, { cause }));
+  }
+
+  private ends(outcome: unknown): outcome is Halt {
+    if (!halted(outcome) || outcome.kind === "paused") return false;
+    return outcome.kind !== "failed" || !this.options.collect || isFatal(outcome);
+  }
+
+  private fill(): void {
+    if (this.filling || !this.finish) return;
+    this.filling = true;
+    while (!this.halt && this.running < this.options.concurrency) {
+      const woken = this.woken.length > 0 ? this.woken.shift() : undefined;
+      const task = woken ? woken[1] : this.tasks[this.next];
+      if (!task) break;
+      if (!woken) this.next++;
+      this.launch(woken ? woken[0] : this.frame.child(task.key, task.node.kind), task);
+    }
+    if (this.next === this.tasks.length) this.next = this.tasks.length = 0;
+    this.filling = false;
+    if (this.running > 0) return;
+    this.frame.occupant = undefined;
+    this.finish(this.halt ?? (this.paused.size > 0 ? PAUSED : undefined));
+    this.finish = undefined;
+  }
+
+  private launch(child: Frame, task: T): void {
+    this.running++;
+    child.begin(task.node, task.input, (outcome) => {
+      if (this.ends(outcome)) this.stop(outcome);
+      else if (halted(outcome) && outcome.kind === "paused") this.paused.set(child, task);
+      else this.options.onEnd(task, outcome, child);
+      this.running--;
+      this.fill();
+    });
+  }
+}

@@ -1,0 +1,93 @@
+import { FlowError } from "../../core/errors.js";
+import { digest } from "../../core/ids.js";
+import { labelOf, type Node } from "../node.js";
+import { fingerprintOf } from "../shape.js";
+import type { Journal } from "./journal.js";
+import type { Trace } from "./trace.js";
+
+const COMPOSITES = new Set(["sequential", "branch", "parallel", "forEach", "loop", "graph"]);
+
+export function flowChanged(chainId: string, misfit: string, path?: string): FlowError {
+  return new FlowError(
+    "FLOW_CHANGED",
+    `Chain "${chainId}" does not fit this version of its flow: ${misfit}. Keep the version it ran ` +
+      "on beside the new one, as flows: { name: [current, older] }, or cancel the chain.",
+    { path },
+  );
+}
+
+/** Says how resuming on `node` would skip, drop, reorder or repeat the work in `trace`. */
+export function findMisfit(node: Node, trace: Trace, path: string): string | undefined {
+  // A finished step may turn into another kind of step, which is only an edit to its body.
+  const isFinishedStep = trace.complete && !node.slots && !COMPOSITES.has(trace.kind);
+  if (node.kind !== trace.kind && !isFinishedStep) {
+    return `"${path}" was of kind ${trace.kind} and is now of kind ${node.kind}`;
+  }
+  if (!node.slots) return undefined;
+
+  const slots = new Map(node.slots.map((slot) => [slot.key, slot]));
+  let position = 0;
+  for (const [key, child] of trace.children) {
+    if (node.visits === "rounds" && !trace.complete && !child.live) continue;
+    const slot = slots.get(node.visits === "items" ? key.slice(key.indexOf("/") + 1) : key);
+    const expected = node.visits === "ordered" ? node.slots[position++] : undefined;
+    const state = child.complete ? "has finished" : "has been started";
+    if (!slot) {
+      const instead = expected ? `; "${expected.key}" stands in its place` : "";
+      return `"${path}/${key}" ${state} but is no longer in the flow${instead}`;
+    }
+    if (expected && expected !== slot) {
+      return `"${path}/${expected.key}" now comes before "${key}", which ${state}`;
+    }
+    const misfit = findMisfit(slot.node, child, `${path}/${key}`);
+    if (misfit) return misfit;
+  }
+  if (trace.complete && (node.visits === "ordered" || node.visits === "all")) {
+    const added = node.slots.find(({ key }) => !trace.children.has(key));
+    if (added) return `"${path}/${added.key}" is new, but "${path}" has finished and would skip it`;
+  }
+  const own = node.misfit?.(trace);
+  return own && `in "${path}", ${own}`;
+}
+
+const signatures = new WeakMap<readonly Node[], string>();
+
+function signatureOf(versions: readonly Node[]): string {
+  let signature = signatures.get(versions);
+  if (signature === undefined) {
+    signature = digest(
+      versions.map((node) => `${labelOf(node)}/${fingerprintOf(node)}`).join("\n"),
+    );
+    signatures.set(versions, signature);
+  }
+  return signature;
+}
+
+/**
+ * The first of `versions` that the chain fits, with the verdict to store under the fact `"fits"`.
+ * The journal is read only when the structure of the versions differs from that at the last verdict.
+ */
+export async function chooseVersion(
+  journal: Journal,
+  versions: readonly Node[],
+): Promise<{ node: Node; verdict: string }> {
+  const { root, facts, id } = journal.execution;
+  const signature = signatureOf(versions);
+  const choose = (index: number): { node: Node; verdict: string } => ({
+    node: versions[index] as Node,
+    verdict: `${signature}:${index}`,
+  });
+  if (!root) return choose(0);
+  const [known, index] = String(facts.get("fits")).split(":");
+  if (known === signature) return choose(Number(index));
+
+  const trace = (await journal.traceOf(root)) as Trace;
+  const misfits = versions.map((node) =>
+    labelOf(node) === root.key
+      ? findMisfit(node, trace, root.key)
+      : `its root was "${root.key}" and is now "${labelOf(node)}"`,
+  );
+  const fitting = misfits.indexOf(undefined);
+  if (fitting === -1) throw flowChanged(id, misfits.join("; and in an older version, "));
+  return choose(fitting);
+}

@@ -1,0 +1,236 @@
+import { FlowError, messageOf } from "../../core/errors.js";
+import { Message } from "../../core/message.js";
+import { describeType } from "../../core/plain.js";
+import type { Codec } from "./codec.js";
+
+/**
+ * A value as it stands in an entry or a memory row: a JSON number, boolean or null for itself, `u`
+ * for undefined, `'text`, `#id` for a blob, or `=body`. A body, which is also what a blob holds, is
+ * the ids of the blobs it refers to, a bar, and devalue's text.
+ */
+export type Wire = string | number | boolean | null;
+
+export type FetchBlobs = (ids: number[]) => Promise<[number, string][]>;
+
+/** Anything longer gets a blob of its own, so that it is stored once however often it is used. */
+const INLINE = 160;
+const CACHE_CHARACTERS = 4 * 2 ** 20;
+
+/** A value in encoded form. */
+interface Encoded {
+  readonly text: string;
+  refs: Encoded[];
+  readonly large: boolean;
+  /** Its blob's id, once it has one. */
+  id: number;
+  /** For text and Messages, which cannot change and so need only one instance. */
+  shared?: unknown;
+}
+
+/** Remembers what was used lately, up to a total size of keys. */
+class Recent<V> {
+  private current = new Map<string, V>();
+  private previous: Map<string, V> | undefined;
+  private size = 0;
+
+  get(key: string): V | undefined {
+    const value = this.current.get(key);
+    if (value !== undefined) return value;
+    const old = this.previous?.get(key);
+    if (old !== undefined) this.set(key, old);
+    return old;
+  }
+
+  set(key: string, value: V): void {
+    if (this.size > CACHE_CHARACTERS && this.current.size >= 8) {
+      this.previous = this.current;
+      this.current = new Map();
+      this.size = 0;
+    }
+    this.current.set(key, value);
+    this.size += key.length;
+  }
+}
+
+function isImmutable(value: unknown): boolean {
+  const type = typeof value;
+  return value === null || (type !== "object" && type !== "function" && type !== "symbol");
+}
+
+function split(body: string): [ids: number[], text: string] {
+  const bar = body.indexOf("|");
+  return [bar === 0 ? [] : body.slice(0, bar).split(",").map(Number), body.slice(bar + 1)];
+}
+
+function referencesOf(wire: Wire): number[] {
+  if (typeof wire !== "string") return [];
+  if (wire[0] === "#") return [Number(wire.slice(1))];
+  return wire[0] === "=" ? split(wire.slice(1))[0] : [];
+}
+
+export function notStorable(what: string, thrown: unknown): FlowError {
+  const { path, value } = Object(thrown) as { path?: string; value?: unknown };
+  const field = path ? `its field ${path.replace(/^\./, "")}` : "it";
+  const problem = value === undefined ? messageOf(thrown) : `${field} is ${describeType(value)}`;
+  return new FlowError(
+    "NOT_STORABLE",
+    `${what} cannot be stored: ${problem}. Use plain data, register the class in the Runtime's ` +
+      "classes, or pass clients in context.",
+  );
+}
+
+/**
+ * The values of one stored chain. The engine holds *kept* values: copies that user code never gets
+ * hold of. As nothing can change them, each is encoded once and referred to from then on.
+ */
+export class Values {
+  lastBlob = 0;
+  /** Blobs that the next commit must write. */
+  fresh: [number, string][] = [];
+  private readonly kept = new WeakMap<object, Encoded>();
+  private readonly texts = new Recent<Encoded>();
+  private readonly blobIds = new Recent<number>();
+
+  constructor(readonly codec: Codec) {}
+
+  keep<T>(value: T, what: string, limitName: string, limit: number): T {
+    const check = (size: number): void => {
+      if (size <= limit) return;
+      const message = `${what} takes ${size} characters, over the limit of ${limit}. Store it elsewhere and pass a reference, or raise limits.${limitName}.`;
+      throw new FlowError("LIMIT_EXCEEDED", message);
+    };
+    if (typeof value === "string") check(value.length);
+    if (isImmutable(value)) return value;
+    try {
+      const encoded = this.encoded(value, false);
+      check(sizeOf(encoded));
+      return this.decode(encoded, true) as T;
+    } catch (thrown) {
+      throw thrown instanceof FlowError ? thrown : notStorable(what, thrown);
+    }
+  }
+
+  /** A copy of a kept value that user code may do anything with. */
+  copy<T>(value: T): T {
+    if (isImmutable(value) || value instanceof FlowError) return value;
+    return this.decode(this.encoded(value, true), false) as T;
+  }
+
+  copyFields<T extends object>(record: T): T {
+    const copy = { ...record };
+    for (const key in copy) copy[key] = this.copy(copy[key]);
+    return copy;
+  }
+
+  toWire(value: unknown): Wire {
+    if (value === undefined) return "u";
+    if (value === null || typeof value === "boolean") return value;
+    if (typeof value === "number" && Number.isFinite(value) && !Object.is(value, -0)) return value;
+    if (typeof value === "string" && value.length <= INLINE) return `'${value}`;
+    const encoded = this.encoded(value, true);
+    return encoded.large ? `#${this.blobFor(encoded)}` : `=${this.bodyOf(encoded)}`;
+  }
+
+  /** Fetches the blobs that `wires` need, and returns a function that reads any of them. */
+  async reader(wires: Iterable<Wire>, fetch: FetchBlobs): Promise<(wire: Wire) => unknown> {
+    const blobs = new Map<number, Encoded>();
+    const links: [Encoded, number[]][] = [];
+    let wanted = new Set([...wires].flatMap(referencesOf));
+    while (wanted.size > 0) {
+      for (const [id, body] of await fetch([...wanted])) {
+        const [ids, text] = split(body);
+        const encoded = { text, refs: [], large: true, id };
+        blobs.set(id, encoded);
+        this.blobIds.set(body, id);
+        if (ids.length > 0) links.push([encoded, ids]);
+      }
+      if ([...wanted].some((id) => !blobs.has(id))) {
+        throw new FlowError("STORE_FAILED", "A value of this chain is missing from the store.");
+      }
+      wanted = new Set(links.flatMap(([, ids]) => ids).filter((id) => !blobs.has(id)));
+    }
+    const resolve = (ids: number[]): Encoded[] => ids.map((id) => blobs.get(id) as Encoded);
+    for (const [encoded, ids] of links) encoded.refs = resolve(ids);
+
+    return (wire) => {
+      if (typeof wire !== "string") return wire;
+      if (wire === "u") return undefined;
+      if (wire[0] === "'") return wire.slice(1);
+      if (wire[0] === "#") return this.decode(blobs.get(Number(wire.slice(1))) as Encoded, true);
+      const [ids, text] = split(wire.slice(1));
+      return this.decode({ text, refs: resolve(ids), large: false, id: 0 }, true);
+    };
+  }
+
+  private encoded(value: unknown, isKept: boolean): Encoded {
+    const isText = typeof value === "string";
+    const known = isText ? this.texts.get(value) : this.kept.get(value as object);
+    // An error is the one object that both the engine and user code hold.
+    if (known && (isKept || !(value instanceof Error))) return known;
+    const refs: Encoded[] = [];
+    const text = this.codec.encode(value, (part) => {
+      const stored = part === value ? undefined : this.storedApart(part);
+      return stored && refs.push(stored);
+    });
+    const encoded: Encoded = {
+      text,
+      refs,
+      large: text.length > INLINE || value instanceof Message,
+      id: 0,
+    };
+    if (isText) {
+      encoded.shared = value;
+      this.texts.set(value, encoded);
+    } else if (isKept && typeof value === "object") this.kept.set(value as object, encoded);
+    return encoded;
+  }
+
+  private storedApart(part: unknown): Encoded | undefined {
+    if (typeof part === "string")
+      return part.length > INLINE ? this.encoded(part, true) : undefined;
+    if (typeof part !== "object" || part === null) return undefined;
+    if (part instanceof Message) return this.encoded(part, false);
+    const known = this.kept.get(part);
+    return known?.large ? known : undefined;
+  }
+
+  private decode(encoded: Encoded, toKeep: boolean): unknown {
+    if (encoded.shared !== undefined) return encoded.shared;
+    const value = this.codec.decode(encoded.text, (reference) =>
+      this.decode(encoded.refs[reference - 1] as Encoded, toKeep),
+    );
+    if (typeof value === "string") encoded.shared = value;
+    else if (value instanceof Message) {
+      encoded.shared = freeze(value);
+      this.kept.set(value, encoded);
+    } else if (toKeep && !isImmutable(value)) this.kept.set(value as object, encoded);
+    return value;
+  }
+
+  private bodyOf({ refs, text }: Encoded): string {
+    return refs.length === 0 ? `|${text}` : `${refs.map((ref) => this.blobFor(ref))}|${text}`;
+  }
+
+  private blobFor(encoded: Encoded): number {
+    if (encoded.id === 0) {
+      const body = this.bodyOf(encoded);
+      encoded.id = this.blobIds.get(body) ?? 0;
+      if (encoded.id === 0) {
+        encoded.id = ++this.lastBlob;
+        this.blobIds.set(body, encoded.id);
+        this.fresh.push([encoded.id, body]);
+      }
+    }
+    return encoded.id;
+  }
+}
+
+function sizeOf({ text, refs }: Encoded): number {
+  return refs.reduce((size, ref) => size + sizeOf(ref), text.length);
+}
+
+function freeze(message: Message): Message {
+  for (const part of message.parts) Object.freeze(part);
+  Object.freeze(message.parts);
+  return Object.freeze(message);
+}

@@ -1,0 +1,204 @@
+import { ChainStatus, isFinal } from "../core/status.js";
+import type {
+  ChainHead,
+  ChainSummary,
+  Commit,
+  DueQuery,
+  Lease,
+  ListQuery,
+  MemoryRow,
+  NewPost,
+  RequestQuery,
+  Store,
+  StoredChain,
+  StoredPost,
+  StoredRequest,
+} from "./store.js";
+
+interface Held {
+  summary: ChainSummary;
+  lease: { token: string; until: number } | undefined;
+  takeovers: number;
+  entries: string[];
+  snapshot: { position: number; data: string } | undefined;
+  blobs: Map<number, string>;
+  memory: Map<string, MemoryRow[]>;
+  requests: Map<string, StoredRequest>;
+  posts: StoredPost[];
+  lastPost: number;
+}
+
+function summaryOf({ summary }: Held): ChainSummary {
+  return { ...summary, labels: { ...summary.labels } };
+}
+
+function headOf(chain: Held): ChainHead {
+  const lease = !chain.lease ? "none" : chain.lease.until > Date.now() ? "held" : "expired";
+  const { entries, posts } = chain;
+  return { ...summaryOf(chain), entries: entries.length, lease, unread: posts.length > 0 };
+}
+
+function write(chain: Held, commit: Commit): "kept" | "released" {
+  const { position, snapshot, status, read = 0, release } = commit;
+  chain.entries.push(commit.entry);
+  for (const [id, data] of commit.blobs ?? []) chain.blobs.set(id, data);
+  for (const row of commit.memory ?? []) {
+    const rows = row.append ? chain.memory.get(row.key) : undefined;
+    if (rows) rows.push(row);
+    else chain.memory.set(row.key, [row]);
+  }
+  for (const request of commit.opened ?? []) chain.requests.set(request.id, request);
+  for (const id of commit.closed ?? []) chain.requests.delete(id);
+  if (read > 0) chain.posts = chain.posts.filter(({ number }) => number > read);
+  if (snapshot !== undefined) chain.snapshot = { position, data: snapshot };
+  if (status !== undefined) Object.assign(chain.summary, { status, updatedAt: commit.at });
+  if (commit.progressed) chain.takeovers = 0;
+  if (release && isFinal(chain.summary.status)) chain.posts = [];
+  if (!release || chain.posts.length > 0) return "kept";
+  chain.lease = undefined;
+  chain.summary.wakeAt = release.wakeAt;
+  return "released";
+}
+
+class MemoryStore implements Store {
+  private readonly chains = new Map<string, Held>();
+
+  async create(
+    { id, flow, labels }: Pick<ChainSummary, "id" | "flow" | "labels">,
+    first: Commit,
+    lease?: { token: string; ms: number },
+  ): Promise<boolean> {
+    if (this.chains.has(id)) return false;
+    const times = { createdAt: first.at, updatedAt: first.at, wakeAt: first.at };
+    const chain: Held = {
+      summary: { id, flow, status: ChainStatus.READY, labels: { ...labels }, ...times },
+      lease: lease && { token: lease.token, until: Date.now() + lease.ms },
+      takeovers: 0,
+      entries: [],
+      snapshot: undefined,
+      blobs: new Map(),
+      memory: new Map(),
+      requests: new Map(),
+      posts: [],
+      lastPost: 0,
+    };
+    this.chains.set(id, chain);
+    write(chain, first);
+    return true;
+  }
+
+  async claim({ chainId, token }: Lease, ms: number): ReturnType<Store["claim"]> {
+    const chain = this.chains.get(chainId);
+    if (!chain || headOf(chain).lease === "held") return undefined;
+    if (chain.lease) chain.takeovers++;
+    chain.lease = { token, until: Date.now() + ms };
+    return { head: headOf(chain), takeovers: chain.takeovers };
+  }
+
+  async renew(leases: readonly Lease[], ms: number): Promise<string[]> {
+    const lost: string[] = [];
+    for (const { chainId, token } of leases) {
+      const lease = this.chains.get(chainId)?.lease;
+      if (lease?.token === token) lease.until = Date.now() + ms;
+      else lost.push(chainId);
+    }
+    return lost;
+  }
+
+  async commit({ chainId, token }: Lease, commit: Commit): ReturnType<Store["commit"]> {
+    const chain = this.chains.get(chainId);
+    return chain?.lease?.token === token ? write(chain, commit) : "lost";
+  }
+
+  async post(chainId: string, { data, at, request, status }: NewPost): Promise<boolean> {
+    const chain = this.chains.get(chainId);
+    if (!chain || isFinal(chain.summary.status)) return false;
+    if (request !== undefined && !chain.requests.delete(request)) return false;
+    chain.posts.push({ chainId, number: ++chain.lastPost, data });
+    chain.summary.wakeAt = Math.min(chain.summary.wakeAt ?? at, at);
+    if (status !== undefined) Object.assign(chain.summary, { status, updatedAt: at });
+    return true;
+  }
+
+  async inbox(chainIds: readonly string[]): Promise<StoredPost[]> {
+    return chainIds.flatMap((id) => this.chains.get(id)?.posts ?? []);
+  }
+
+  async head(chainId: string): Promise<ChainHead | undefined> {
+    const chain = this.chains.get(chainId);
+    return chain && headOf(chain);
+  }
+
+  async load(chainId: string): Promise<StoredChain | undefined> {
+    const chain = this.chains.get(chainId);
+    if (!chain) return undefined;
+    return {
+      head: headOf(chain),
+      snapshot: chain.snapshot?.data,
+      tail: chain.entries.slice(chain.snapshot?.position ?? 0),
+      memory: [...chain.memory.values()].flat(),
+      posts: [...chain.posts],
+    };
+  }
+
+  async entries(chainId: string, after: number, limit: number): Promise<string[]> {
+    return this.chains.get(chainId)?.entries.slice(after, after + limit) ?? [];
+  }
+
+  async blobs(chainId: string, ids: readonly number[]): ReturnType<Store["blobs"]> {
+    const blobs = this.chains.get(chainId)?.blobs;
+    return ids.filter((id) => blobs?.has(id)).map((id) => [id, blobs?.get(id) as string]);
+  }
+
+  async list(query: ListQuery): Promise<ChainSummary[]> {
+    const { status, flow, prefix = "", after, limit } = query;
+    const chains = [...this.chains.values()];
+    if (query.newestFirst) chains.reverse();
+    const start = chains.findIndex(({ summary }) => summary.id === after) + 1;
+    if (after !== undefined && start === 0) return [];
+    const wanted = ({ summary }: Held): boolean =>
+      (status?.includes(summary.status) ?? true) &&
+      (flow ?? summary.flow) === summary.flow &&
+      summary.id.startsWith(prefix);
+    return chains.slice(start).filter(wanted).slice(0, limit).map(summaryOf);
+  }
+
+  async requests({ now, flow, after = "", limit }: RequestQuery): Promise<string[]> {
+    return [...this.chains.values()]
+      .filter(({ summary }) => (flow ?? summary.flow) === summary.flow)
+      .flatMap(({ requests }) => [...requests.values()])
+      .filter(({ id, deadline = Infinity }) => id > after && deadline > now)
+      .sort((a, b) => (a.id < b.id ? -1 : 1))
+      .slice(0, limit)
+      .map(({ data }) => data);
+  }
+
+  async due({ now, flows, except, limit }: DueQuery): Promise<string[]> {
+    const skipped = new Set(except);
+    const due: [number, string][] = [];
+    for (const { summary, lease } of this.chains.values()) {
+      const isDue = lease ? lease.until <= Date.now() : (summary.wakeAt ?? Infinity) <= now;
+      if (!isDue || skipped.has(summary.id) || !flows.includes(summary.flow)) continue;
+      due.push([lease ? Number.MIN_SAFE_INTEGER : (summary.wakeAt as number), summary.id]);
+    }
+    return due
+      .sort(([a], [b]) => a - b)
+      .slice(0, limit)
+      .map(([, id]) => id);
+  }
+
+  async prune(before: number): Promise<number> {
+    const size = this.chains.size;
+    for (const [id, { summary }] of this.chains) {
+      if (isFinal(summary.status) && summary.updatedAt <= before) this.chains.delete(id);
+    }
+    return size - this.chains.size;
+  }
+
+  async close(): Promise<void> {}
+}
+
+/** Keeps chains in this process. Several runtimes can share one, as processes share a database. */
+export function memoryStore(): Store {
+  return new MemoryStore();
+}

@@ -1,0 +1,114 @@
+import { FlowError } from "../core/errors.js";
+import { describeType } from "../core/plain.js";
+import type { Execution } from "./execution.js";
+
+export type Write =
+  | { readonly type: "set" | "append"; readonly key: string; readonly value: unknown }
+  | { readonly type: "update"; readonly key: string; readonly change: (value: never) => unknown };
+
+/** Writes that are not committed yet, outermost step first. */
+export type Pending = readonly Write[];
+
+/** A chain's committed memory. Steps hold their own writes until they finish. */
+export class Memory {
+  private readonly values = new Map<string, unknown>();
+  /** Lists that nobody else holds, so that an append need not copy them. */
+  private readonly own = new Set<string>();
+
+  constructor(private readonly execution: Execution) {}
+
+  get(key: string, pending: Pending = []): unknown {
+    const value = this.resolve(key, this.values.get(key), pending);
+    if (!this.execution.journal) this.own.delete(key);
+    return this.lend(value);
+  }
+
+  getAll(pending: Pending = []): Record<string, unknown> {
+    const keys = new Set([...this.values.keys(), ...pending.map(({ key }) => key)]);
+    return Object.fromEntries([...keys].map((key) => [key, this.get(key, pending)]));
+  }
+
+  /** Throws unless `key` holds a list or nothing. */
+  checkList(key: string, pending: Pending): void {
+    const last = pending.findLast((write) => write.key === key);
+    if (last?.type !== "append") listOf(key, this.resolve(key, this.values.get(key), pending));
+  }
+
+  /** Applies all of `writes` to the latest values, or throws and applies none. */
+  commit(writes: readonly Write[], above: Pending = []): void {
+    const settled: Exclude<Write, { type: "update" }>[] = [];
+    for (const write of writes) {
+      const { key } = write;
+      if (write.type === "update") {
+        // An update builds on what its step saw, which includes a value set by a step above it.
+        const seen = above.some((other) => other.key === key && other.type === "set") ? above : [];
+        const value = this.resolve(key, this.values.get(key), [...seen, ...settled, write]);
+        settled.push({ type: "set", key, value });
+        continue;
+      }
+      if (write.type === "append") this.checkList(key, settled);
+      settled.push(write);
+    }
+    for (const { type, key, value } of settled) {
+      this.apply(key, value, type === "append");
+      this.execution.journal?.remembered(key, value, type === "append");
+    }
+    for (const { key } of settled) this.execution.supplied(key);
+  }
+
+  /** Sets each entry of an object that came from the user. */
+  seed(entries: Record<string, unknown>): void {
+    this.commit(
+      Object.entries(entries).map(([key, value]) => ({
+        type: "set",
+        key,
+        value: this.execution.keep(value, `Memory "${key}"`),
+      })),
+    );
+  }
+
+  apply(key: string, value: unknown, append: boolean): void {
+    if (!append) {
+      this.values.set(key, value);
+      this.own.delete(key);
+    } else if (this.own.has(key)) {
+      (this.values.get(key) as unknown[]).push(value);
+    } else {
+      this.values.set(key, [...listOf(key, this.values.get(key)), value]);
+      this.own.add(key);
+    }
+  }
+
+  private resolve(key: string, base: unknown, pending: Pending): unknown {
+    let value = base;
+    let list: unknown[] | undefined;
+    for (const write of pending) {
+      if (write.key !== key) continue;
+      if (write.type === "update") {
+        value = this.execution.keep(write.change(this.lend(value) as never), `Memory "${key}"`);
+        this.own.delete(key);
+      } else if (write.type === "set") value = write.value;
+      else {
+        if (!list || value !== list) list = [...listOf(key, value)];
+        list.push(write.value);
+        value = list;
+      }
+    }
+    return value;
+  }
+
+  /** A list is copied item by item, so that it need not be encoded anew after each append. */
+  private lend(value: unknown): unknown {
+    const values = this.execution.journal?.values;
+    if (!values) return value;
+    return Array.isArray(value) ? value.map((item) => values.copy(item)) : values.copy(value);
+  }
+}
+
+function listOf(key: string, value: unknown): readonly unknown[] {
+  if (value === undefined || Array.isArray(value)) return value ?? [];
+  throw new FlowError(
+    "INVALID_ARGUMENT",
+    `Cannot append to memory "${key}": it holds ${describeType(value)}, not a list.`,
+  );
+}

@@ -1,0 +1,57 @@
+import { type ErrorCode, FlowError, messageOf } from "../core/errors.js";
+
+const HALT = Symbol.for("batonflow.halt");
+
+/**
+ * How a node ends other than with an output. A halt travels up the tree as a value, so a
+ * constructor only has to pass it on: `if (halted(output)) return output`.
+ */
+export type Halt = { readonly [HALT]: true } & (
+  | { readonly kind: "paused" | "aborted" }
+  | { readonly kind: "failed"; readonly value: FlowError }
+  | { readonly kind: "exitLoop" | "stop"; readonly value: unknown }
+);
+
+export type Failure = Extract<Halt, { kind: "failed" }>;
+
+export const PAUSED: Halt = { [HALT]: true, kind: "paused" };
+export const ABORTED: Halt = { [HALT]: true, kind: "aborted" };
+
+export function failure(error: FlowError): Failure {
+  return { [HALT]: true, kind: "failed", value: error };
+}
+
+export function exit(kind: "exitLoop" | "stop", value: unknown): Halt {
+  return { [HALT]: true, kind, value };
+}
+
+export function halted(outcome: unknown): outcome is Halt {
+  return typeof outcome === "object" && outcome !== null && (outcome as Halt)[HALT] === true;
+}
+
+export function failed(outcome: unknown): outcome is Failure {
+  return halted(outcome) && outcome.kind === "failed";
+}
+
+const FATAL: readonly ErrorCode[] = [
+  "OUTCOME_UNKNOWN",
+  "BUDGET_EXCEEDED",
+  "REPLAY_MISMATCH",
+  "FLOW_CHANGED",
+];
+
+/** A failure that needs a person: no `catch`, retry policy or `onError` may absorb it. */
+export function isFatal(outcome: unknown): boolean {
+  return failed(outcome) && FATAL.includes(outcome.value.code);
+}
+
+/** Wraps a step's own error once, and lets an error from further down through as it is. */
+export function toFlowError(thrown: unknown, path: string): FlowError {
+  // These two describe some other chain that the step ran by itself.
+  if (thrown instanceof FlowError && thrown.code !== "PAUSED" && thrown.code !== "CANCELLED") {
+    thrown.path ??= path;
+    return thrown;
+  }
+  const message = `Step "${path}" failed: ${messageOf(thrown)}`;
+  return new FlowError("STEP_FAILED", message, { path, cause: thrown });
+}

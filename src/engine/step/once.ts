@@ -1,0 +1,44 @@
+import type { AsyncLocalStorage } from "node:async_hooks";
+import type { Attempt } from "./attempt.js";
+
+/** The `once` calls whose functions are running, oldest first. */
+const running = new Set<Attempt>();
+let storage: AsyncLocalStorage<Attempt> | null | undefined;
+
+/** Looked up on first use, so that importing the package loads no Node module. */
+function asyncStorage(): AsyncLocalStorage<Attempt> | null {
+  if (storage === undefined) {
+    const hooks = globalThis.process?.getBuiltinModule?.("node:async_hooks");
+    storage = hooks ? new hooks.AsyncLocalStorage() : null;
+  }
+  return storage;
+}
+
+/** Runs the function of a `once`, so that what it does through the step's `ctx` counts as its own. */
+export async function runOnce(attempt: Attempt, body: () => unknown): Promise<unknown> {
+  const scope = asyncStorage();
+  running.add(attempt);
+  for (let above = attempt.parent; above; above = above.parent) above.hasOnce = true;
+  attempt.onClose = () => {
+    running.delete(attempt);
+    // While it is enabled, every promise in the process is slower on Node 20 and 22.
+    if (running.size === 0) scope?.disable();
+  };
+  return scope ? scope.run(attempt, body) : body();
+}
+
+function isOnceOf(owner: Attempt, candidate: Attempt | undefined): boolean {
+  let attempt = candidate;
+  while (attempt?.frame.kind === "once" && attempt !== owner) attempt = attempt.parent;
+  return attempt === owner;
+}
+
+/**
+ * The attempt that a use of `owner`'s `ctx` belongs to. Where the platform cannot follow async
+ * calls, as in browsers, that is the newest of its `once` calls that is still running.
+ */
+export function actingAttempt(owner: Attempt): Attempt {
+  if (!owner.hasOnce) return owner;
+  const candidates = storage ? [storage.getStore()] : [...running];
+  return candidates.findLast((candidate) => isOnceOf(owner, candidate)) ?? owner;
+}

@@ -1,0 +1,169 @@
+import type { ChainStatus } from "../core/status.js";
+
+/** A chain's row in a listing. Times are milliseconds since the epoch. */
+export interface ChainSummary {
+  id: string;
+  flow: string;
+  status: ChainStatus;
+  labels: Record<string, string>;
+  createdAt: number;
+  /** When its status was last written. */
+  updatedAt: number;
+  /** When it next has something to do, if no process is driving it. */
+  wakeAt: number | undefined;
+}
+
+export interface ChainHead extends ChainSummary {
+  /** How many entries its journal has. */
+  entries: number;
+  lease: "none" | "held" | "expired";
+  /** Its inbox is not empty. */
+  unread: boolean;
+}
+
+/** The right to write to one chain. The token is random, and every write checks it. */
+export interface Lease {
+  readonly chainId: string;
+  readonly token: string;
+}
+
+export interface MemoryRow {
+  key: string;
+  value: string;
+  /** Without it, the row replaces all earlier rows of its key. */
+  append: boolean;
+}
+
+export interface StoredRequest {
+  /** Ids sort, as plain ASCII, by when they were made. */
+  id: string;
+  deadline: number | undefined;
+  data: string;
+}
+
+/** One atomic write. All text in it is free of NUL and of lone surrogates. */
+export interface Commit {
+  /** The journal's next entry, and its number, which counts from 1. */
+  position: number;
+  entry: string;
+  at: number;
+  /** Large values, by a number that counts from 1 within the chain. Never changed. */
+  blobs?: [id: number, data: string][];
+  memory?: MemoryRow[];
+  opened?: StoredRequest[];
+  /** Ids of requests to delete, if they are still there. */
+  closed?: string[];
+  /** Deletes the posts numbered up to this. */
+  read?: number;
+  /** The state as of this entry. Replaces the previous snapshot. */
+  snapshot?: string;
+  status?: ChainStatus;
+  /** Sets the count of takeovers back to zero. */
+  progressed?: boolean;
+  /** Must survive a power cut. */
+  durable?: boolean;
+  /**
+   * Gives up the lease, unless posts remain after `read`. With a final status it always does, and
+   * empties the inbox. Always comes with `status`.
+   */
+  release?: { wakeAt: number | undefined };
+}
+
+export interface StoredPost {
+  chainId: string;
+  /** Rises within a chain, in the order that posts are stored, and is never reused. */
+  number: number;
+  data: string;
+}
+
+export interface NewPost {
+  data: string;
+  /** The chain's `wakeAt` becomes this, unless it is earlier already. */
+  at: number;
+  /** Deletes this request in the same step, and is refused if it is not there. */
+  request?: string;
+  status?: ChainStatus;
+}
+
+/** All that resuming needs, as of one moment. */
+export interface StoredChain {
+  head: ChainHead;
+  snapshot: string | undefined;
+  /** The entries after the snapshot, in order. */
+  tail: string[];
+  /** In the order written. */
+  memory: MemoryRow[];
+  posts: StoredPost[];
+}
+
+export interface ListQuery {
+  status?: readonly ChainStatus[];
+  flow?: string;
+  /** Only ids that start with this. */
+  prefix?: string;
+  /** The last id of the previous page. An unknown one gives an empty page. */
+  after?: string;
+  limit?: number;
+  newestFirst?: boolean;
+}
+
+export interface RequestQuery {
+  /** Leaves out requests whose deadline is this or earlier. */
+  now: number;
+  flow?: string;
+  after?: string;
+  limit?: number;
+}
+
+export interface DueQuery {
+  now: number;
+  flows: readonly string[];
+  except: readonly string[];
+  limit: number;
+}
+
+/**
+ * Where chains are kept. A store knows nothing of flows: entries, snapshots and posts are opaque
+ * text. Each method is atomic. Leases are timed by the store's own clock; all other times come from
+ * the caller. A fault rejects with a `FlowError`.
+ */
+export interface Store {
+  /**
+   * Adds a chain with its first commit, or returns false if the id is taken. It is leased for
+   * `lease.ms` if that is given, and otherwise due at once.
+   */
+  create(
+    chain: Pick<ChainSummary, "id" | "flow" | "labels">,
+    first: Commit,
+    lease?: { token: string; ms: number },
+  ): Promise<boolean>;
+  /** Takes the lease unless it is held. Taking an expired one counts as a takeover. */
+  claim(lease: Lease, ms: number): Promise<{ head: ChainHead; takeovers: number } | undefined>;
+  /** Makes the leases end `ms` from now, and returns the ids of the chains whose lease is lost. */
+  renew(leases: readonly Lease[], ms: number): Promise<string[]>;
+  /** Writes nothing, and returns `"lost"`, unless the token is still the chain's. */
+  commit(lease: Lease, commit: Commit): Promise<"kept" | "released" | "lost">;
+  /** Adds to a chain's inbox, durably. Returns false if the chain is final or missing. */
+  post(chainId: string, post: NewPost): Promise<boolean>;
+  /** The unread posts of these chains, each chain's in order. */
+  inbox(chainIds: readonly string[]): Promise<StoredPost[]>;
+  head(chainId: string): Promise<ChainHead | undefined>;
+  load(chainId: string): Promise<StoredChain | undefined>;
+  /** Up to `limit` entries after position `after`, in order. */
+  entries(chainId: string, after: number, limit: number): Promise<string[]>;
+  blobs(chainId: string, ids: readonly number[]): Promise<[id: number, data: string][]>;
+  /** In the order of creation. */
+  list(query: ListQuery): Promise<ChainSummary[]>;
+  /** The `data` of open requests, in the order of their ids. */
+  requests(query: RequestQuery): Promise<string[]>;
+  /** Chains with an expired lease, then those with none whose `wakeAt` has come, earliest first. */
+  due(query: DueQuery): Promise<string[]>;
+  /** Deletes the final chains last updated at `before` or earlier, and returns how many. */
+  prune(before: number): Promise<number>;
+  /**
+   * Optional: calls `listener` soon after another process writes to a chain, so that readers need
+   * not wait for their next poll. Returns a way to stop.
+   */
+  watch?(listener: (chainId: string) => void): () => void;
+  close(): Promise<void>;
+}

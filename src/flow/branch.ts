@@ -1,0 +1,93 @@
+import { FlowError, quoteAll } from "../core/errors.js";
+import { Message } from "../core/message.js";
+import { checkOptions } from "../core/options.js";
+import { describeType, isPlainObject } from "../core/plain.js";
+import { type Child, toNode } from "../engine/child.js";
+import { type Flow, toFlow } from "../engine/flow.js";
+import { composite, keyedSlot, labelOf, type Slot } from "../engine/node.js";
+import { halted } from "../engine/outcome.js";
+import type { OutputOfChild } from "./infer.js";
+
+type Key = string | number | boolean;
+
+/** A key that the types know of needs a runner. */
+type Covering<K> = {
+  [Each in K extends Key
+    ? string extends K
+      ? never
+      : number extends K
+        ? never
+        : `${K}`
+    : never]: unknown;
+};
+
+/** Runs the one runner whose key the condition returns, on the unchanged input. */
+export function branch<I, R extends Record<string, Child<I, unknown>>, F>(
+  condition: Child<I, Key | Message | null | undefined>,
+  runners: R & Record<string, Child<I, unknown>>,
+  options: { fallback: Child<I, F> },
+): Flow<I, OutputOfChild<R[keyof R]> | F>;
+export function branch<
+  I,
+  const K extends Key | Message,
+  R extends Record<string, Child<I, unknown>>,
+>(
+  condition: Child<I, K>,
+  runners: R & Record<string, Child<I, unknown>> & NoInfer<Covering<K>>,
+): Flow<I, OutputOfChild<R[keyof R]>>;
+export function branch(
+  condition: unknown,
+  runners: Record<string, unknown>,
+  options: { fallback?: unknown } = {},
+): Flow<unknown, unknown> {
+  checkOptions("branch", options, ["fallback"]);
+  if (!isPlainObject(runners)) {
+    throw new FlowError(
+      "INVALID_FLOW",
+      `branch takes a record of runners, not ${describeType(runners)}.`,
+    );
+  }
+  const decider = toNode(condition, "The condition of branch", "condition");
+  const clash = Object.hasOwn(runners, decider.name ?? decider.kind);
+  const decide: Slot = { key: labelOf(decider) + (clash ? "#0" : ""), node: decider };
+  const choices = new Map<string, Slot>();
+  for (const [key, runner] of Object.entries(runners)) {
+    choices.set(key, keyedSlot(key, toNode(runner, `The runner "${key}"`)));
+  }
+  const spare =
+    options.fallback === undefined ? undefined : toNode(options.fallback, "The fallback");
+  const fallback = spare && { key: `*/${labelOf(spare)}`, node: spare, label: "*" };
+  const slots = [decide, ...choices.values(), ...(fallback ? [fallback] : [])];
+
+  return toFlow(
+    composite({ kind: "branch", slots }, async (frame, input) => {
+      if (frame.position === 0) {
+        const chosen = await frame.run(decide, input);
+        if (halted(chosen)) return chosen;
+        const key = keyOf(chosen);
+        const slot = choices.get(key) ?? fallback;
+        if (!slot) {
+          // Forgotten, so that a retry asks the condition again.
+          frame.children?.[0]?.remove(true);
+          throw notFound(frame.node?.name ?? frame.path, key, [...choices.keys()]);
+        }
+        frame.advance(1, slot.key);
+        frame.execution.publish("branch.select", frame.path, { key });
+      }
+      return frame.run(slots.find(({ key }) => key === frame.value) as Slot, input);
+    }),
+  );
+}
+
+function keyOf(chosen: unknown): string {
+  if (chosen instanceof Message) return chosen.text.trim();
+  return typeof chosen === "object" && chosen !== null ? describeType(chosen) : String(chosen);
+}
+
+function notFound(name: string, key: string, known: string[]): FlowError {
+  const chose = JSON.stringify(key.slice(0, 200));
+  return new FlowError(
+    "BRANCH_NOT_FOUND",
+    `Branch "${name}" chose ${chose}, but has only ${quoteAll(known)}. Add that runner or a fallback.`,
+  );
+}

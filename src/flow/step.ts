@@ -1,0 +1,39 @@
+import { checkName } from "../core/options.js";
+import type { Fields, InputOf, OutputOf, Schema, ValuesOf } from "../core/schema.js";
+import { type Flow, toFlow } from "../engine/flow.js";
+import type { Context } from "../engine/step/context.js";
+import { type StepBody, type StepOptions, stepNode } from "../engine/step/spec.js";
+
+type Body<I, O, P extends Fields> = (input: I, ctx: Context<ValuesOf<P>>) => O | PromiseLike<O>;
+type Checked<Out, O> = Out extends Schema ? OutputOf<Out> : O;
+type None = Record<never, never>;
+
+/** A named function in a flow. Name the steps of any flow whose chains must survive a deploy. */
+export function step<I, O>(
+  name: string,
+  fn: (input: I, ctx: Context) => O | PromiseLike<O>,
+): Flow<I, O>;
+export function step<
+  In extends Schema,
+  O,
+  P extends Fields = None,
+  Out extends Schema | undefined = undefined,
+>(
+  name: string,
+  options: Omit<StepOptions<P>, "input" | "output"> & { input: In; output?: Out },
+  fn: Body<OutputOf<In>, O, P>,
+): Flow<InputOf<In>, Checked<Out, O>>;
+export function step<I, O, P extends Fields = None, Out extends Schema | undefined = undefined>(
+  name: string,
+  options: Omit<StepOptions<P>, "output"> & { output?: Out },
+  fn: Body<I, O, P>,
+): Flow<I, Checked<Out, O>>;
+export function step(
+  name: string,
+  second: StepOptions | StepBody,
+  fn?: StepBody,
+): Flow<unknown, unknown> {
+  checkName("The first argument of step, its name,", name);
+  if (fn === undefined) return toFlow(stepNode(name, second as StepBody));
+  return toFlow(stepNode(name, fn, second as StepOptions));
+}

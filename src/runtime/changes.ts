@@ -1,0 +1,54 @@
+import { deferred, waitAtMost } from "../core/promises.js";
+import type { Store } from "../engine/store.js";
+
+/** How often a process looks for what other processes have written. */
+export const POLL_MS = 100;
+
+/** Cuts waits short when a chain is known to have changed. Polling covers all other changes. */
+export class Changes {
+  private readonly watchers = new Map<string | undefined, Set<(chainId: string) => void>>();
+  private unwatchStore: (() => void) | undefined;
+
+  constructor(private readonly store: Store) {}
+
+  announce(chainId: string): void {
+    if (this.watchers.size === 0) return;
+    for (const key of [chainId, undefined]) {
+      for (const watcher of this.watchers.get(key) ?? []) watcher(chainId);
+    }
+  }
+
+  /** Watches one chain, or with `undefined` all of them. Returns a way to stop. */
+  watch(chainId: string | undefined, watcher: (chainId: string) => void): () => void {
+    this.unwatchStore ??= this.store.watch?.((id) => this.announce(id));
+    const watchers = this.watchers.get(chainId) ?? new Set();
+    this.watchers.set(chainId, watchers.add(watcher));
+    return () => {
+      if (watchers.delete(watcher) && watchers.size === 0) this.watchers.delete(chainId);
+    };
+  }
+
+  /**
+   * Runs `look`, and unless it finds something waits for a change, for `until` or for the next poll.
+   * Watching starts before the look, so that a change during it is not missed.
+   */
+  async lookOrWait(
+    chainId: string,
+    look: () => Promise<boolean>,
+    until?: Promise<unknown>,
+  ): Promise<boolean> {
+    const changed = deferred();
+    const unwatch = this.watch(chainId, () => changed.resolve());
+    try {
+      if (await look()) return true;
+      await waitAtMost(POLL_MS, until ? Promise.race([changed.promise, until]) : changed.promise);
+      return false;
+    } finally {
+      unwatch();
+    }
+  }
+
+  close(): void {
+    this.unwatchStore?.();
+  }
+}

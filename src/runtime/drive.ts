@@ -1,0 +1,160 @@
+import { FlowError } from "../core/errors.js";
+import { waitAtMost } from "../core/promises.js";
+import { ChainStatus, isFinal } from "../core/status.js";
+import type { Execution } from "../engine/execution.js";
+import type { Journal } from "../engine/journal/journal.js";
+import { applyPost, type Post } from "../engine/post.js";
+import type { Lease, Store, StoredPost } from "../engine/store.js";
+
+const MOST_TAKEOVERS = 5;
+/** When draining, a chain gets this long to come to rest before it is stopped between steps. */
+const FINISH_MS = 2000;
+
+/** One process's turn at a chain: from taking its lease until it is at rest, or lost. */
+export class Drive {
+  readonly execution: Execution;
+  /** Resolves to false if the chain was left for another process. Rejects on a store fault. */
+  readonly done: Promise<boolean>;
+  private read = 0;
+  /** While the lease is being given up, posts stay in the inbox, where they make that fail. */
+  private releasing = false;
+  private errands: Promise<void> = Promise.resolve();
+  private openErrands = 0;
+
+  constructor(
+    private readonly store: Store,
+    readonly journal: Journal,
+    readonly lease: Lease,
+    claimed: { takeovers: number; unread: boolean },
+    onEnd: () => void,
+  ) {
+    this.execution = journal.execution;
+    this.execution.onDue = () => this.errand(() => this.fireTimers());
+    journal.begin(lease);
+    this.done = this.run(claimed).finally(onEnd);
+  }
+
+  /** Applies posts that were read from the inbox. Those it has seen before are passed over. */
+  receive(posts: readonly StoredPost[]): void {
+    const { journal, execution } = this;
+    for (const { number, data } of posts) {
+      if (number <= this.read || this.releasing || journal.fault) continue;
+      this.read = number;
+      journal.consumed(number);
+      applyPost(execution, journal.values.codec.decode(data) as Post);
+    }
+  }
+
+  /** Applies a post from this process at once, ahead of its copy in the inbox. */
+  preempt(post: Extract<Post, { type: "cancel" }>): void {
+    if (!this.releasing) applyPost(this.execution, post);
+  }
+
+  /** The store no longer knows this lease. That is expected once it is being given up. */
+  lose(): void {
+    if (!this.releasing) this.journal.stop("lost");
+  }
+
+  checkInbox(): void {
+    this.errand(() => this.readInbox());
+  }
+
+  /** Lets the chain come to rest or stop between steps, and after `ms` cuts its steps off. */
+  async drain(ms: number): Promise<void> {
+    const { execution, journal } = this;
+    await waitAtMost(Math.min(ms, FINISH_MS), this.done);
+    execution.suspended = true;
+    await waitAtMost(ms - FINISH_MS, this.done);
+    if (!this.releasing && !journal.fault) {
+      this.releasing = true;
+      await journal.release(execution.clock.now(), true);
+    }
+    await this.done.catch(() => false);
+  }
+
+  private async run({
+    takeovers,
+    unread,
+  }: {
+    takeovers: number;
+    unread: boolean;
+  }): Promise<boolean> {
+    const { execution, journal } = this;
+    journal.takenOver = takeovers > 0;
+    execution.wanted ||= takeovers > 0 || execution.status <= ChainStatus.START;
+    if (unread) this.errand(() => this.readInbox());
+    if (execution.root) this.errand(() => this.fireTimers());
+    await this.errands;
+    if (takeovers >= MOST_TAKEOVERS) this.giveUp(takeovers);
+
+    while (!journal.fault && !journal.released) {
+      await execution.advance();
+      while (this.openErrands > 0) await this.errands;
+      if (journal.fault || execution.wanted) continue;
+      this.releasing = true;
+      execution.waits.setAlarm(undefined);
+      await journal.release(this.wakeAt());
+      if (journal.released) break;
+      this.releasing = false;
+      this.checkInbox();
+      await this.errands;
+    }
+    // What was under way when a drain cut the steps off must land before the store is closed.
+    await journal.commit();
+    execution.onDue = undefined;
+    execution.waits.setAlarm(undefined);
+    if (!journal.released) await this.store.renew([this.lease], 0).catch(() => []);
+    if (journal.fault && journal.fault !== "lost") throw journal.fault;
+    return journal.released && execution.status !== ChainStatus.START;
+  }
+
+  private wakeAt(): number | undefined {
+    const { status, waits, clock } = this.execution;
+    if (status === ChainStatus.START) return clock.now();
+    return isFinal(status) ? undefined : waits.nextDeadline;
+  }
+
+  private giveUp(takeovers: number): void {
+    const { execution } = this;
+    if (execution.error || execution.root?.ended) return;
+    const frames = execution.root?.subtree() ?? [];
+    const path = frames.findLast((f) => !f.ended && !f.note?.wait && !f.note?.paused)?.path;
+    const message =
+      `The process running this chain died ${takeovers} times in a row without finishing a step` +
+      `${path ? `, last in "${path}"` : ""}. Fix the cause, then retry().`;
+    execution.fail(new FlowError("CRASH_LOOP", message, { path }));
+    this.journal.progressed();
+  }
+
+  /** Errands run one at a time, and the lease is not given up while one is open. */
+  private errand(work: () => Promise<void>): void {
+    if (this.releasing) return;
+    this.openErrands++;
+    this.errands = this.errands
+      .then(() => (this.journal.fault ? undefined : work()))
+      .catch((fault) => this.journal.stop(fault))
+      .then(() => void this.openErrands--);
+  }
+
+  private async readInbox(): Promise<void> {
+    this.receive(await this.store.inbox([this.lease.chainId]));
+  }
+
+  /** A request expires through the inbox, so that the store decides a race with its answer. */
+  private async fireTimers(): Promise<void> {
+    const { execution, journal, store } = this;
+    const { waits } = execution;
+    const now = execution.clock.now();
+    if ((waits.nextDeadline ?? Infinity) <= now) {
+      const requests = waits.dueRequests(now);
+      await journal.commit();
+      for (const request of journal.fault ? [] : requests) {
+        const data = journal.values.codec.encode({ type: "expire", request } satisfies Post);
+        await store.post(execution.id, { data, at: now, request });
+      }
+      await this.readInbox();
+      waits.fire(now);
+    }
+    waits.setAlarm(waits.nextDeadline);
+  }
+}

@@ -1,0 +1,142 @@
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import { FlowError, messageOf } from "../../core/errors.js";
+import { waitAtMost } from "../../core/promises.js";
+import { type Database, openDatabase, type Statement, type Value } from "./driver.js";
+import { migrate } from "./schema.js";
+
+/** SQLite's own wait blocks the process, so it is kept short and the rest is waited out here. */
+const BLOCKING_WAIT_MS = 20;
+const BUSY = /database is (locked|busy)|locking protocol/i;
+
+const ADVICE: readonly (readonly [RegExp, string])[] = [
+  [BUSY, "is locked by another process. Try again when it has let go"],
+  [/disk is full|ENOSPC/i, "cannot grow, because the disk is full. Free some space and try again"],
+  [/readonly|EROFS|EACCES/i, "is read-only. Check the permissions of the file and its folder"],
+  [/malformed/i, "is damaged. Restore it from a backup"],
+  [/unable to open|ENOTDIR|EEXIST/i, "cannot be opened. Check the path and its permissions"],
+  [/I\/O error/i, "could not be written or read. Check the disk, its free space and any quota"],
+];
+
+function explain(path: string, cause: unknown): FlowError {
+  if (cause instanceof FlowError) return cause;
+  const said = messageOf(cause);
+  if (/not a database/i.test(said)) {
+    const message = `"${path}" is not a SQLite database, and was left untouched. Choose another file.`;
+    return new FlowError("STORE_INCOMPATIBLE", message, { cause });
+  }
+  const advice = ADVICE.find(([pattern]) => pattern.test(said))?.[1] ?? `failed: ${said}`;
+  return new FlowError("STORE_FAILED", `The store "${path}" ${advice}.`, { cause });
+}
+
+export interface ConnectionOptions {
+  readonly fullSync: boolean;
+  readonly busyMs: number;
+}
+
+/** One connection, opened on first use, that turns SQLite's faults into clear errors. */
+export class Connection {
+  private database: Database | undefined;
+  private readonly statements = new Map<string, Statement>();
+
+  constructor(
+    private readonly path: string,
+    private readonly options: ConnectionOptions,
+  ) {}
+
+  run(sql: string, ...values: Value[]): number {
+    return this.statement(sql).run(values);
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.statement(sql).get(values) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.statement(sql).all(values) as Row[];
+  }
+
+  /** Runs one statement, or a transaction, again and again for as long as the file is locked. */
+  async attempt<T>(work: () => T): Promise<T> {
+    let deadline: number | undefined;
+    for (;;) {
+      try {
+        return work();
+      } catch (error) {
+        // libsql leaves a failed statement in a state where it fails again.
+        this.statements.clear();
+        deadline ??= Date.now() + this.options.busyMs;
+        if (!BUSY.test(messageOf(error)) || Date.now() >= deadline) throw explain(this.path, error);
+      }
+      await waitAtMost(1 + Math.random() * 10);
+    }
+  }
+
+  /** A `"durable"` transaction is on the disk, and not just with the system, when it returns. */
+  transaction<T>(mode: "read" | "write" | "durable", work: () => T): Promise<T> {
+    return this.attempt(() => {
+      const database = this.open();
+      const raised = mode === "durable" && !this.options.fullSync;
+      if (raised) database.exec("PRAGMA synchronous = FULL");
+      try {
+        database.exec(mode === "read" ? "BEGIN" : "BEGIN IMMEDIATE");
+        const result = work();
+        database.exec("COMMIT");
+        return result;
+      } catch (error) {
+        rollBack(database);
+        throw error;
+      } finally {
+        if (raised) database.exec("PRAGMA synchronous = NORMAL");
+      }
+    });
+  }
+
+  /** A later call opens the file again. */
+  close(): void {
+    const { database } = this;
+    if (!database) return;
+    this.database = undefined;
+    this.statements.clear();
+    try {
+      database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // The log stays beside the file, and the next process to open it reads it.
+    }
+    database.close();
+  }
+
+  private statement(sql: string): Statement {
+    let statement = this.statements.get(sql);
+    if (!statement) {
+      statement = this.open().prepare(sql);
+      this.statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  private open(): Database {
+    if (this.database) return this.database;
+    if (this.path !== ":memory:") mkdirSync(dirname(this.path), { recursive: true });
+    const database = openDatabase(this.path);
+    try {
+      database.exec(`PRAGMA busy_timeout = ${BLOCKING_WAIT_MS}`);
+      migrate(database, this.path);
+      database.exec(`PRAGMA synchronous = ${this.options.fullSync ? "FULL" : "NORMAL"}`);
+    } catch (error) {
+      rollBack(database);
+      database.close();
+      throw error;
+    }
+    this.database = database;
+    return database;
+  }
+}
+
+function rollBack(database: Database): void {
+  try {
+    database.exec("ROLLBACK");
+  } catch {
+    // None had begun, or SQLite has rolled it back already.
+  }
+}

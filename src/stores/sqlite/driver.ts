@@ -1,0 +1,80 @@
+import { createRequire } from "node:module";
+import { FlowError } from "../../core/errors.js";
+
+/** Never a boolean: binding one aborts the process under libsql. */
+export type Value = string | number | null;
+
+export interface Statement {
+  /** Returns the number of rows changed. */
+  run(values: Value[]): number;
+  get(values: Value[]): unknown;
+  all(values: Value[]): unknown[];
+}
+
+/** The little that the store needs of SQLite, over either driver. */
+export interface Database {
+  exec(sql: string): void;
+  prepare(sql: string): Statement;
+  close(): void;
+}
+
+interface NativeStatement {
+  run(...values: unknown[]): { changes: number | bigint };
+  get(...values: unknown[]): unknown;
+  all(...values: unknown[]): unknown[];
+}
+
+type NativeDatabase = new (
+  path: string,
+) => Omit<Database, "prepare"> & {
+  prepare(sql: string): NativeStatement;
+};
+
+function builtIn(): NativeDatabase | undefined {
+  // Node announces the module as experimental on first use, which is no concern of our users'.
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    return (process.getBuiltinModule("node:sqlite") as { DatabaseSync?: NativeDatabase })
+      ?.DatabaseSync;
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
+function libsql(): NativeDatabase {
+  try {
+    return createRequire(import.meta.url)("libsql");
+  } catch (cause) {
+    throw new FlowError(
+      "MISSING_DEPENDENCY",
+      "This version of Node has no built-in SQLite. Use Node 22.13 or later, or run: npm install libsql",
+      { cause },
+    );
+  }
+}
+
+/** Opens `path` with `node:sqlite` where Node has it, and with libsql elsewhere. */
+export function openDatabase(path: string): Database {
+  const Native = builtIn();
+  const database = new (Native ?? libsql())(path);
+  return {
+    exec: (sql) => void database.exec(sql),
+    close: () => void database.close(),
+    prepare(sql) {
+      const statement = database.prepare(sql);
+      if (Native) {
+        return {
+          run: (values) => Number(statement.run(...values).changes),
+          get: (values) => statement.get(...values),
+          all: (values) => statement.all(...values),
+        };
+      }
+      return {
+        run: (values) => Number(statement.run(values).changes),
+        get: (values) => statement.get(values),
+        all: (values) => statement.all(values),
+      };
+    },
+  };
+}

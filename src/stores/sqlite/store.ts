@@ -1,0 +1,341 @@
+import { waitAtMost } from "../../core/promises.js";
+import { ChainStatus, isFinal } from "../../core/status.js";
+import type {
+  ChainHead,
+  ChainSummary,
+  Commit,
+  DueQuery,
+  Lease,
+  ListQuery,
+  NewPost,
+  RequestQuery,
+  Store,
+  StoredChain,
+  StoredPost,
+} from "../../engine/store.js";
+import type { Connection } from "./connection.js";
+import type { Value } from "./driver.js";
+
+const FINAL = ChainStatus.FINISHED_NORMAL;
+const PRUNE_BATCH = 200;
+
+/** The rows of a table keyed by `place` that belong to the chain whose key is `key`. */
+const placesOf = (key: string): string =>
+  `place BETWEEN ${key} << 32 AND (${key} << 32) | 0xffffffff`;
+const NUMBER = "place & 0xffffffff";
+
+const SUMMARY = "id, flow, status, labels, created_at, updated_at, wake_at";
+const HEAD = `SELECT key, ${SUMMARY}, token, lease_until, takeovers,
+  (SELECT ${NUMBER} FROM entries WHERE ${placesOf("key")} ORDER BY place DESC LIMIT 1) AS entries,
+  EXISTS (SELECT 1 FROM inbox WHERE ${placesOf("key")}) AS unread
+  FROM chains WHERE id = ?`;
+const APPEND =
+  "INSERT INTO entries SELECT (key << 32) | ?, ? FROM chains WHERE id = ? AND token = ?";
+const INBOX = `SELECT id AS chainId, ${NUMBER} AS number, data FROM chains JOIN inbox ON ${placesOf("key")}
+  WHERE id IN (SELECT value FROM json_each(?)) ORDER BY place`;
+const ENTRIES = `SELECT data FROM entries
+  WHERE place > ((SELECT key FROM chains WHERE id = ?1) << 32) + ?2
+    AND place <= ((SELECT key FROM chains WHERE id = ?1) << 32) + min(?2 + ?3, 0xffffffff)
+  ORDER BY place`;
+
+interface SummaryRow {
+  id: string;
+  flow: string;
+  status: ChainStatus;
+  labels: string;
+  created_at: number;
+  updated_at: number;
+  wake_at: number | null;
+}
+
+interface HeadRow extends SummaryRow {
+  key: number;
+  token: string | null;
+  lease_until: number;
+  takeovers: number;
+  entries: number;
+  unread: number;
+}
+
+function summaryOf(row: SummaryRow): ChainSummary {
+  return {
+    id: row.id,
+    flow: row.flow,
+    status: row.status,
+    labels: JSON.parse(row.labels),
+    createdAt: row.created_at,
+    updatedAt: row.updated_at,
+    wakeAt: row.wake_at ?? undefined,
+  };
+}
+
+function headOf(row: HeadRow): ChainHead {
+  const lease = row.token === null ? "none" : row.lease_until > Date.now() ? "held" : "expired";
+  return { ...summaryOf(row), entries: row.entries, lease, unread: row.unread === 1 };
+}
+
+function isOnlyAnEntry(commit: Commit): boolean {
+  const { blobs, memory, opened, closed, release, progressed, durable } = commit;
+  if (blobs || memory || opened || closed || release || progressed || durable) return false;
+  return commit.read === undefined && commit.snapshot === undefined && commit.status === undefined;
+}
+
+export class SqliteStore implements Store {
+  constructor(private readonly db: Connection) {}
+
+  create(
+    { id, flow, labels }: Pick<ChainSummary, "id" | "flow" | "labels">,
+    first: Commit,
+    lease?: { token: string; ms: number },
+  ): Promise<boolean> {
+    return this.db.transaction("write", () => {
+      const added = this.db.run(
+        `INSERT INTO chains (id, flow, labels, status, created_at, updated_at, wake_at, token, lease_until)
+          VALUES (?1, ?2, ?3, ${ChainStatus.READY}, ?4, ?4, ?4, ?5, ?6) ON CONFLICT (id) DO NOTHING`,
+        id,
+        flow,
+        JSON.stringify(labels),
+        first.at,
+        lease?.token ?? null,
+        lease ? Date.now() + lease.ms : null,
+      );
+      if (added === 1) this.write(this.keyOf(id) as number, first);
+      return added === 1;
+    });
+  }
+
+  claim({ chainId, token }: Lease, ms: number): ReturnType<Store["claim"]> {
+    return this.db.transaction("write", () => {
+      const taken = this.db.run(
+        `UPDATE chains SET takeovers = takeovers + (token IS NOT NULL), token = ?1, lease_until = ?2 + ?3
+          WHERE id = ?4 AND (token IS NULL OR lease_until <= ?2)`,
+        token,
+        Date.now(),
+        ms,
+        chainId,
+      );
+      const row = taken === 1 ? this.db.get<HeadRow>(HEAD, chainId) : undefined;
+      return row && { head: headOf(row), takeovers: row.takeovers };
+    });
+  }
+
+  renew(leases: readonly Lease[], ms: number): Promise<string[]> {
+    const sql = "UPDATE chains SET lease_until = ? WHERE id = ? AND token = ?";
+    return this.db.transaction("write", () =>
+      leases
+        .filter(({ chainId, token }) => this.db.run(sql, Date.now() + ms, chainId, token) === 0)
+        .map(({ chainId }) => chainId),
+    );
+  }
+
+  commit({ chainId, token }: Lease, commit: Commit): ReturnType<Store["commit"]> {
+    const { db } = this;
+    if (isOnlyAnEntry(commit)) {
+      const { position, entry } = commit;
+      return db.attempt(() => (db.run(APPEND, position, entry, chainId, token) ? "kept" : "lost"));
+    }
+    return db.transaction(commit.durable ? "durable" : "write", () => {
+      const sql = "SELECT key FROM chains WHERE id = ? AND token = ?";
+      const row = db.get<{ key: number }>(sql, chainId, token);
+      return row ? this.write(row.key, commit) : "lost";
+    });
+  }
+
+  post(chainId: string, { data, at, request, status }: NewPost): Promise<boolean> {
+    const { db } = this;
+    return db.transaction("durable", () => {
+      const sql = `SELECT key, last_post + 1 AS number FROM chains WHERE id = ? AND status < ${FINAL}`;
+      const chain = db.get<{ key: number; number: number }>(sql, chainId);
+      if (!chain || (request !== undefined && !this.closeRequest(chain.key, request))) return false;
+      db.run("INSERT INTO inbox VALUES ((? << 32) | ?, ?)", chain.key, chain.number, data);
+      db.run(
+        "UPDATE chains SET last_post = ?1, wake_at = min(coalesce(wake_at, ?2), ?2) WHERE key = ?3",
+        chain.number,
+        at,
+        chain.key,
+      );
+      if (status !== undefined) this.setStatus(chain.key, status, at);
+      return true;
+    });
+  }
+
+  inbox(chainIds: readonly string[]): Promise<StoredPost[]> {
+    return this.db.attempt(() => this.posts(chainIds));
+  }
+
+  async head(chainId: string): Promise<ChainHead | undefined> {
+    const row = await this.db.attempt(() => this.db.get<HeadRow>(HEAD, chainId));
+    return row && headOf(row);
+  }
+
+  load(chainId: string): Promise<StoredChain | undefined> {
+    const { db } = this;
+    return db.transaction("read", () => {
+      const row = db.get<HeadRow>(HEAD, chainId);
+      if (!row) return undefined;
+      const snapshot = db.get<{ position: number; data: string }>(
+        "SELECT position, data FROM snapshots WHERE chain = ?",
+        row.key,
+      );
+      const position = snapshot?.position ?? 0;
+      const memory = db.all<{ key: string; value: string; append: number }>(
+        "SELECT key, value, append FROM memory WHERE chain = ? ORDER BY row",
+        row.key,
+      );
+      return {
+        head: headOf(row),
+        snapshot: snapshot?.data,
+        tail: position < row.entries ? this.texts(ENTRIES, chainId, position, row.entries) : [],
+        memory: memory.map(({ key, value, append }) => ({ key, value, append: append === 1 })),
+        posts: row.unread ? this.posts([chainId]) : [],
+      };
+    });
+  }
+
+  entries(chainId: string, after: number, limit: number): Promise<string[]> {
+    return this.db.attempt(() => this.texts(ENTRIES, chainId, after, limit));
+  }
+
+  async blobs(chainId: string, ids: readonly number[]): ReturnType<Store["blobs"]> {
+    const sql = `SELECT ${NUMBER} AS id, data FROM blobs WHERE place IN
+      (SELECT ((SELECT key FROM chains WHERE id = ?) << 32) | value FROM json_each(?))`;
+    const rows = await this.db.attempt(() =>
+      this.db.all<{ id: number; data: string }>(sql, chainId, JSON.stringify(ids)),
+    );
+    return rows.map(({ id, data }) => [id, data]);
+  }
+
+  async list(query: ListQuery): Promise<ChainSummary[]> {
+    const { status, flow, prefix, after, limit = -1, newestFirst } = query;
+    const conditions = ["1"];
+    const values: Value[] = [];
+    const where = (condition: string, ...given: Value[]): void => {
+      conditions.push(condition);
+      values.push(...given);
+    };
+    if (status) where(`status IN (${status.map(() => "?")})`, ...status);
+    // With both, the status index is the narrower one.
+    if (flow !== undefined) where(status ? "+flow = ?" : "flow = ?", flow);
+    if (prefix) where("id >= ? AND id < ?", prefix, `${prefix}\u{10ffff}`);
+    if (after !== undefined) {
+      where(`key ${newestFirst ? "<" : ">"} (SELECT key FROM chains WHERE id = ?)`, after);
+    }
+    const sql = `SELECT ${SUMMARY} FROM chains WHERE ${conditions.join(" AND ")}
+      ORDER BY key ${newestFirst ? "DESC" : ""} LIMIT ?`;
+    return (await this.db.attempt(() => this.db.all<SummaryRow>(sql, ...values, limit))).map(
+      summaryOf,
+    );
+  }
+
+  requests({ now, flow, after = "", limit = -1 }: RequestQuery): Promise<string[]> {
+    const sql = `SELECT data FROM requests WHERE id > ?1 AND (deadline IS NULL OR deadline > ?2)
+      AND (?3 IS NULL OR (SELECT flow FROM chains WHERE key = chain) = ?3) ORDER BY id LIMIT ?4`;
+    return this.db.attempt(() => this.texts(sql, after, now, flow ?? null, limit));
+  }
+
+  due({ now, flows, except, limit }: DueQuery): Promise<string[]> {
+    const select = (index: string, condition: string, column: string, time: number): string[] =>
+      this.texts(
+        `SELECT id AS data FROM chains INDEXED BY ${index} WHERE ${condition} AND ${column} <= ?
+          AND flow IN (SELECT value FROM json_each(?)) AND id NOT IN (SELECT value FROM json_each(?))
+          ORDER BY ${column} LIMIT ?`,
+        time,
+        JSON.stringify(flows),
+        JSON.stringify(except),
+        limit,
+      );
+    return this.db.transaction("read", () =>
+      [
+        ...select("chains_leased", "token IS NOT NULL", "lease_until", Date.now()),
+        ...select("chains_waking", "token IS NULL AND wake_at IS NOT NULL", "wake_at", now),
+      ].slice(0, limit),
+    );
+  }
+
+  /** In batches, so that other processes get the write lock in between. */
+  async prune(before: number): Promise<number> {
+    const { db } = this;
+    const sql = `SELECT key FROM chains WHERE status >= ${FINAL} AND updated_at <= ? LIMIT ${PRUNE_BATCH}`;
+    for (let total = 0; ; await waitAtMost(1)) {
+      const count = await db.transaction("write", () => {
+        const chains = db.all<{ key: number }>(sql, before);
+        for (const { key } of chains) {
+          for (const table of ["entries", "blobs", "inbox"]) {
+            db.run(`DELETE FROM ${table} WHERE ${placesOf("?1")}`, key);
+          }
+          db.run("DELETE FROM memory WHERE chain = ?", key);
+          db.run("DELETE FROM snapshots WHERE chain = ?", key);
+          db.run("DELETE FROM chains WHERE key = ?", key);
+        }
+        return chains.length;
+      });
+      total += count;
+      if (count < PRUNE_BATCH) return total;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.db.close();
+  }
+
+  private keyOf(id: string): number | undefined {
+    return this.db.get<{ key: number }>("SELECT key FROM chains WHERE id = ?", id)?.key;
+  }
+
+  private texts(sql: string, ...values: Value[]): string[] {
+    return this.db.all<{ data: string }>(sql, ...values).map(({ data }) => data);
+  }
+
+  private posts(chainIds: readonly string[]): StoredPost[] {
+    const rows = this.db.all<StoredPost>(INBOX, JSON.stringify(chainIds));
+    return rows.map(({ chainId, number, data }) => ({ chainId, number, data }));
+  }
+
+  private closeRequest(key: number, id: string): boolean {
+    return this.db.run("DELETE FROM requests WHERE id = ? AND chain = ?", id, key) === 1;
+  }
+
+  private setStatus(key: number, status: ChainStatus, at: number): void {
+    this.db.run("UPDATE chains SET status = ?, updated_at = ? WHERE key = ?", status, at, key);
+  }
+
+  private write(key: number, commit: Commit): "kept" | "released" {
+    const { db } = this;
+    const { position, snapshot, status, release } = commit;
+    db.run("INSERT INTO entries VALUES ((? << 32) | ?, ?)", key, position, commit.entry);
+    for (const [id, data] of commit.blobs ?? []) {
+      db.run("INSERT INTO blobs VALUES ((? << 32) | ?, ?)", key, id, data);
+    }
+    for (const row of commit.memory ?? []) {
+      if (!row.append) db.run("DELETE FROM memory WHERE chain = ? AND key = ?", key, row.key);
+      db.run(
+        "INSERT INTO memory VALUES (NULL, ?, ?, ?, ?)",
+        key,
+        row.key,
+        row.value,
+        Number(row.append),
+      );
+    }
+    for (const { id, deadline, data } of commit.opened ?? []) {
+      db.run("INSERT INTO requests VALUES (?, ?, ?, ?)", id, key, deadline ?? null, data);
+    }
+    for (const id of commit.closed ?? []) this.closeRequest(key, id);
+    if (snapshot !== undefined)
+      db.run("REPLACE INTO snapshots VALUES (?, ?, ?)", key, position, snapshot);
+    if (status !== undefined) this.setStatus(key, status, commit.at);
+    if (commit.progressed)
+      db.run("UPDATE chains SET takeovers = 0 WHERE key = ? AND takeovers > 0", key);
+    const read = release && status !== undefined && isFinal(status) ? 0xffffffff : commit.read;
+    if (read !== undefined) {
+      db.run("DELETE FROM inbox WHERE place BETWEEN ?1 << 32 AND (?1 << 32) | ?2", key, read);
+    }
+    if (!release) return "kept";
+    const released = db.run(
+      `UPDATE chains SET token = NULL, lease_until = NULL, wake_at = ?2
+        WHERE key = ?1 AND NOT EXISTS (SELECT 1 FROM inbox WHERE ${placesOf("?1")})`,
+      key,
+      release.wakeAt ?? null,
+    );
+    return released === 1 ? "released" : "kept";
+  }
+}

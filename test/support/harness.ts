@@ -1,0 +1,87 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Chain, memoryStore, Runtime } from "batonflow";
+import { sqlite } from "batonflow/sqlite";
+import { onTestFinished } from "vitest";
+
+/** A folder that is removed when the test ends. */
+export function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), "batonflow-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** A runtime that is closed when the test ends. */
+export function runtimeFor(options) {
+  const runtime = new Runtime(options);
+  onTestFinished(() => runtime.close({ timeout: 0 }));
+  return runtime;
+}
+
+/** Holds a step until the test opens it. `reached` resolves once a step is waiting at it. */
+export function gate() {
+  let open: (value?: unknown) => void = () => {};
+  let arrive: (value?: unknown) => void = () => {};
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  const reached = new Promise((resolve) => {
+    arrive = resolve;
+  });
+  const wait = () => {
+    arrive();
+    return opened;
+  };
+  return { open, reached, wait };
+}
+
+export function aborted(signal: AbortSignal) {
+  return new Promise((_, reject) => {
+    if (signal.aborted) reject(signal.reason);
+    signal.addEventListener("abort", () => reject(signal.reason));
+  });
+}
+
+export async function collect<T>(items: AsyncIterable<T>) {
+  const all: T[] = [];
+  for await (const item of items) all.push(item);
+  return all;
+}
+
+function stored(newStores) {
+  return (flow, options = {}) => {
+    const connect = newStores();
+    const runtime = () => runtimeFor({ flows: { flow }, store: connect() });
+    const chain = runtime().chain("flow", options);
+    return { chain, reopen: () => runtime().open(chain.id, options) };
+  };
+}
+
+/**
+ * The three places a chain can live, for `describe.each`. `reopen` gives the chain as another
+ * runtime would see it, sharing nothing but the store.
+ */
+export const HOMES = [
+  {
+    name: "in memory",
+    make(flow, options = {}) {
+      const chain = new Chain(flow, options);
+      return { chain, reopen: async () => chain };
+    },
+  },
+  {
+    name: "on the memory store",
+    make: stored(() => {
+      const store = memoryStore();
+      return () => store;
+    }),
+  },
+  {
+    name: "on SQLite",
+    make: stored(() => {
+      const file = join(scratch(), "chains.db");
+      return () => sqlite(file);
+    }),
+  },
+];

@@ -166,8 +166,13 @@ export class Frame {
   /** Moves a constructor on: the children so far are finished with, and `value` replaces them. */
   advance(position: number, value: unknown): void {
     this.position = position;
-    this.value = value;
     this.dropChildren();
+    this.carry(value);
+  }
+
+  /** Replaces the value that a constructor carries, and keeps its children. */
+  carry(value: unknown): void {
+    this.value = value;
     this.execution.journal?.changed(this);
   }
 

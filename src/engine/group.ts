@@ -7,6 +7,8 @@ export interface Task {
   readonly key: string;
   readonly node: Node;
   readonly input: unknown;
+  /** Its frame, if the constructor has made one already. */
+  readonly frame?: Frame;
 }
 
 interface GroupOptions<T extends Task> {
@@ -84,7 +86,7 @@ export class Group<T extends Task> implements Occupant {
       const task = woken ? woken[1] : this.tasks[this.next];
       if (!task) break;
       if (!woken) this.next++;
-      this.launch(woken ? woken[0] : this.frame.child(task.key, task.node.kind), task);
+      this.launch(woken?.[0] ?? task.frame ?? this.frame.child(task.key, task.node.kind), task);
     }
     if (this.next === this.tasks.length) this.next = this.tasks.length = 0;
     this.filling = false;

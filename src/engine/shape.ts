@@ -15,6 +15,9 @@ export interface Shape {
 }
 
 export function shapeOf(node: Node, path = labelOf(node), label?: string): Shape {
+  // A graph wraps each of its nodes together with the conditions on its edges.
+  const wrapped = node.kind === "node" ? node.slots?.[0] : undefined;
+  if (wrapped) return shapeOf(wrapped.node, `${path}/${wrapped.key}`, label);
   const prefix = node.visits === "items" ? `${path}/*/` : `${path}/`;
   const children = node.slots?.map((slot) => shapeOf(slot.node, prefix + slot.key, slot.label));
   return { kind: node.kind, name: node.name, path, label, children, edges: node.edges };

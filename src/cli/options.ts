@@ -1,0 +1,24 @@
+import { InvalidArgumentError, Option } from "commander";
+
+export const DEFAULT_STORE = ".batonflow/chains.db";
+
+export function storeOption(): Option {
+  return new Option(
+    "--store <path|url>",
+    `a SQLite file or a postgres:// URL (default: ${DEFAULT_STORE})`,
+  ).env("BATONFLOW_STORE");
+}
+
+export function temporalOption(): Option {
+  return new Option("--temporal <address>", "have Temporal decide where chains run");
+}
+
+export function jsonOption(): Option {
+  return new Option("--json", "print JSON, and ask nothing");
+}
+
+/** Reads an option's value as a whole number of at least 1. */
+export function count(text: string): number {
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number of at least 1.");
+}

@@ -1,0 +1,73 @@
+import { realpathSync, statSync } from "node:fs";
+import { extname, resolve } from "node:path";
+import { FlowError, messageOf, quoteAll } from "../../core/errors.js";
+import { type AnyChild, toNode } from "../../engine/child.js";
+import type { Classes } from "../../engine/journal/codec.js";
+import type { Node } from "../../engine/node.js";
+import { importModule } from "./import-module.js";
+
+/** What a flow's file exports. */
+export interface FlowModule {
+  /** Absolute, with links resolved. */
+  file: string;
+  /** Newest first. */
+  versions: readonly AnyChild[];
+  /** The root of the newest version. */
+  node: Node;
+  /** The name to store its chains under, if the module chooses one. */
+  name?: string;
+  context?: unknown;
+  classes?: Classes;
+}
+
+const CODE = [".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs"];
+const DATA = [".yaml", ".yml", ".json"];
+
+export function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+async function exportsOf(file: string, shown: string): Promise<Record<string, unknown>> {
+  const extension = extname(file).toLowerCase();
+  if (!CODE.includes(extension)) {
+    const message = `${shown} is not a flow. Its name must end in one of ${[...CODE, ...DATA].join(" ")}`;
+    throw new FlowError("INVALID_FLOW", message);
+  }
+  try {
+    return await importModule(file);
+  } catch (cause) {
+    const code = cause instanceof FlowError ? cause.code : "INVALID_FLOW";
+    throw new FlowError(code, `${shown} could not be loaded: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Loads the flow that a module exports by default, or that a YAML or JSON file describes. */
+export async function loadFlow(path: string): Promise<FlowModule> {
+  const shown = JSON.stringify(path);
+  if (!isFile(path)) {
+    const message = `There is no flow file ${shown}. Check the path, or write one with: batonflow init`;
+    throw new FlowError("FLOW_NOT_FOUND", message);
+  }
+  const file = realpathSync(resolve(path));
+  const { default: given, ...named } = await exportsOf(file, shown);
+  if (given === undefined) {
+    const names = Object.keys(named);
+    const others = names.length > 0 ? `, only ${quoteAll(names)}` : "";
+    const message = `${shown} has no default export${others}. Add one, as in: export default sequential(first, second)`;
+    throw new FlowError("INVALID_FLOW", message);
+  }
+  const versions = (Array.isArray(given) && given.length > 0 ? given : [given]) as AnyChild[];
+  const [node] = versions.map((version) => toNode(version, `The default export of ${shown}`));
+  return {
+    file,
+    versions,
+    node: node as Node,
+    name: typeof named.name === "string" ? named.name : undefined,
+    context: named.context,
+    classes: named.classes as Classes | undefined,
+  };
+}

@@ -1,0 +1,83 @@
+import { FlowError } from "../../core/errors.js";
+import { isPlainObject } from "../../core/plain.js";
+import type { Classes } from "../../engine/journal/codec.js";
+import type { Store } from "../../engine/store.js";
+import { Runtime } from "../../runtime/runtime.js";
+import type { Scheduler } from "../../runtime/scheduler.js";
+import { reportError, usageError } from "../exit.js";
+import { type FlowModule, loadFlow } from "./load-flow.js";
+import { flowNameOf, labelsOf } from "./origin.js";
+import { openStore } from "./store.js";
+
+export interface NamedFlow extends FlowModule {
+  /** Its name in the runtime and the store. */
+  name: string;
+  /** Give these to each new chain, so that `resume` finds the file. */
+  labels: Record<string, string>;
+}
+
+/** A runtime has one `context` and one `classes`, so those of its modules are put together. */
+function combine(flows: readonly FlowModule[], member: "context" | "classes"): unknown {
+  const values = [...new Set(flows.map((flow) => flow[member]))].filter((v) => v !== undefined);
+  if (values.length < 2) return values[0];
+  const entries = values.flatMap((value) => Object.entries(value as object));
+  const all = new Map(entries);
+  const clash = entries.find(([key, value]) => all.get(key) !== value)?.[0];
+  if (clash === undefined && values.every(isPlainObject)) return Object.fromEntries(all);
+  const what = clash === undefined ? member : `${member}.${clash}`;
+  const message = `These flows export different values as ${what}. Export the same one from each, or give each flow its own process.`;
+  throw new FlowError("INVALID_FLOW", message);
+}
+
+export function runtimeOf(
+  flows: readonly (FlowModule & { name: string })[],
+  store: Store,
+  scheduler?: Scheduler,
+): Runtime {
+  return new Runtime({
+    flows: Object.fromEntries(flows.map(({ name, versions }) => [name, versions])),
+    context: combine(flows, "context"),
+    classes: combine(flows, "classes") as Classes | undefined,
+    store,
+    scheduler,
+    onError: reportError,
+  });
+}
+
+/** Loads flow files and opens a runtime for them. The caller closes it. */
+export async function openRuntime(
+  paths: readonly string[],
+  options: { store?: string; temporal?: string },
+): Promise<{ runtime: Runtime; flows: NamedFlow[] }> {
+  const modules = new Map<string, FlowModule>();
+  for (const path of paths) {
+    const module = await loadFlow(path);
+    modules.set(module.file, module);
+  }
+  const store = await openStore(options.store);
+  const flows: NamedFlow[] = [];
+  for (const module of modules.values()) {
+    const taken = flows.map(({ name }) => name);
+    const name = module.name ?? (await flowNameOf(module.file, store, taken));
+    if (taken.includes(name)) {
+      const advice = "Export versions from one file, as: export default [current, older]";
+      throw usageError(`Two of these files name their flow ${JSON.stringify(name)}. ${advice}`);
+    }
+    flows.push({ ...module, name, labels: labelsOf(module.file) });
+  }
+  return { runtime: runtimeOf(flows, store), flows };
+}
+
+/** Lends `work` a runtime without flows, which creates no file, and closes it afterwards. */
+export async function withStore<T>(
+  location: string | undefined,
+  work: (runtime: Runtime, store: Store) => Promise<T>,
+): Promise<T> {
+  const store = await openStore(location, { create: false });
+  const runtime = runtimeOf([], store);
+  try {
+    return await work(runtime, store);
+  } finally {
+    await runtime.close();
+  }
+}

@@ -1,0 +1,37 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { memoryStore } from "../../engine/memory-store.js";
+import type { Store } from "../../engine/store.js";
+import { usageError } from "../exit.js";
+import { DEFAULT_STORE } from "../options.js";
+
+const POSTGRES = /^postgres(ql)?:\/\//i;
+
+/** Opens the store that `--store` names. With `create: false`, a missing file reads as empty. */
+export async function openStore(location = DEFAULT_STORE, { create = true } = {}): Promise<Store> {
+  // The location is left out of the message, since it may hold a password.
+  if (location === "" || location.includes("://")) {
+    throw usageError("--store takes the path of a SQLite file, or a postgres:// URL.");
+  }
+  if (!create && !existsSync(location)) return memoryStore();
+  return (await import("../../stores/sqlite/index.js")).sqlite(location);
+}
+
+/** A store's location without its password, as another command can be given it. */
+export function showStore(location = DEFAULT_STORE): string {
+  if (!POSTGRES.test(location)) return resolve(location);
+  const query = location.indexOf("?", location.lastIndexOf("@"));
+  const address = (query < 0 ? location : location.slice(0, query))
+    .replace(/^(\w+:\/\/[^:@]*):.*@/s, "$1@")
+    .replace(/\?.*/s, "");
+  const kept = [...new URLSearchParams(query < 0 ? "" : location.slice(query))].filter(
+    ([name]) => !/pass|secret|token/i.test(name),
+  );
+  return kept.length > 0 ? `${address}?${new URLSearchParams(kept)}` : address;
+}
+
+/** The words that point a later command at the same store: none for the one it would use anyway. */
+export function storeArguments(location = DEFAULT_STORE): string[] {
+  const usual = process.env.BATONFLOW_STORE ?? DEFAULT_STORE;
+  return location === usual ? [] : ["--store", showStore(location)];
+}

@@ -1,0 +1,29 @@
+import { styleText } from "node:util";
+import { safeJson } from "./text.js";
+
+export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
+
+/** Colours text for `stream` if that is a terminal and `NO_COLOR` is not set. */
+export function style(
+  how: Style,
+  text: string,
+  stream: { isTTY?: boolean } = process.stderr,
+): string {
+  const { NO_COLOR, TERM } = process.env;
+  const plain = !stream.isTTY || NO_COLOR || TERM === "dumb";
+  return plain ? text : styleText(how, text, { validateStream: false });
+}
+
+/** A line of what was asked for, on stdout. Pass users' text through `safeText` first. */
+export function print(line: string): void {
+  process.stdout.write(`${line}\n`);
+}
+
+/** A line of progress or advice, on stderr. Pass users' text through `safeText` first. */
+export function note(line: string): void {
+  process.stderr.write(`${line}\n`);
+}
+
+export function printJson(value: unknown): void {
+  print(safeJson(value, process.stdout.isTTY ? 2 : undefined));
+}

@@ -4,6 +4,8 @@ export interface Clock {
   now(): number;
   /** Calls `fire` once, at `time` or later and never synchronously. Returns a way to cancel. */
   at(time: number, fire: () => void): () => void;
+  /** @internal A test clock waits for whatever attends it. Returns a way to leave. */
+  attend?(party: object): () => void;
 }
 
 /** A timer does not count the time a machine is suspended, and overflows after 24 days. */

@@ -180,6 +180,7 @@ export class Execution {
 
   /** Runs what can run, and resolves with the status settled. Never rejects. */
   async advance(): Promise<void> {
+    const leave = this.clock.attend?.(this);
     while (this.wanted) {
       this.wanted = false;
       const { node } = this;
@@ -198,6 +199,7 @@ export class Execution {
     if (this.grace) clearTimeout(this.grace);
     this.setStatus(this.restingStatus());
     this.ownWaits?.setAlarm(this.journal ? undefined : this.ownWaits.nextDeadline);
+    leave?.();
   }
 
   fail(error: FlowError): void {

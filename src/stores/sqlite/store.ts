@@ -216,7 +216,8 @@ export class SqliteStore implements Store {
     if (status) where(`status IN (${status.map(() => "?")})`, ...status);
     // With both, the status index is the narrower one.
     if (flow !== undefined) where(status ? "+flow = ?" : "flow = ?", flow);
-    if (prefix) where("id >= ? AND id < ?", prefix, `${prefix}\u{10ffff}`);
+    // No byte of UTF-8 is 0xff, so this bound is above every id with the prefix.
+    if (prefix) where("id >= ? AND id < ? || x'ff'", prefix, prefix);
     if (after !== undefined) {
       where(`key ${newestFirst ? "<" : ">"} (SELECT key FROM chains WHERE id = ?)`, after);
     }

@@ -30,7 +30,7 @@ export interface CustomAgent<I, O> {
 
 /** What can stand in a flow: a function `(input, ctx)`, another flow, or an object with `run`. */
 export type Child<I, O> =
-  | ((input: I, ctx: Context) => O | PromiseLike<O>)
+  | ((input: I, ctx: Context) => O | Promise<O>)
   | CustomAgent<I, O>
   | { readonly [NODE]: Node; executeForResult: (input: I) => Promise<O> };
 

@@ -6,35 +6,29 @@ import { type Child, toNode } from "../engine/child.js";
 import { type Flow, toFlow } from "../engine/flow.js";
 import { composite, keyedSlot, labelOf, type Slot } from "../engine/node.js";
 import { halted } from "../engine/outcome.js";
-import type { OutputOfChild } from "./infer.js";
+import type { Needs, OutputOfChild, Sibling } from "./infer.js";
 
 type Key = string | number | boolean;
 
+type Literal<K> = K extends Key ? (number extends K ? never : `${K}`) : never;
+type Choice = Key | Message | null | undefined;
+// `Given` is what the flow around the branch passes in, and `Own` what its condition asks for.
+type Condition<Given, Own, K> = Child<NoInfer<Given> & Own, K>;
+type Runner<Given, Own> = Sibling<Given & Own, NoInfer<Own>>;
+
 /** A key that the types know of needs a runner. */
-type Covering<K> = {
-  [Each in K extends Key
-    ? string extends K
-      ? never
-      : number extends K
-        ? never
-        : `${K}`
-    : never]: unknown;
-};
+type Covering<K, R> = string extends K ? unknown : Record<Literal<K>, R>;
 
 /** Runs the one runner whose key the condition returns, on the unchanged input. */
-export function branch<I, R extends Record<string, Child<I, unknown>>, F>(
-  condition: Child<I, Key | Message | null | undefined>,
-  runners: R & Record<string, Child<I, unknown>>,
-  options: { fallback: Child<I, F> },
-): Flow<I, OutputOfChild<R[keyof R]> | F>;
-export function branch<
-  I,
-  const K extends Key | Message,
-  R extends Record<string, Child<I, unknown>>,
->(
-  condition: Child<I, K>,
-  runners: R & Record<string, Child<I, unknown>> & NoInfer<Covering<K>>,
-): Flow<I, OutputOfChild<R[keyof R]>>;
+export function branch<R extends object, F, Own, Given = unknown>(
+  condition: Condition<Given, Own, Choice>,
+  runners: R & Record<string, Runner<Given, Own>>,
+  options: { fallback: F & Runner<Given, Own> },
+): Flow<Given & NoInfer<Own> & Needs<R[keyof R] | F>, OutputOfChild<R[keyof R] | F>>;
+export function branch<R extends object, const K extends Choice, Own, Given = unknown>(
+  condition: Condition<Given, Own, K>,
+  runners: R & Record<string, Runner<Given, Own>> & NoInfer<Covering<K, Runner<Given, Own>>>,
+): Flow<Given & NoInfer<Own> & Needs<R[keyof R]>, OutputOfChild<R[keyof R]>>;
 export function branch(
   condition: unknown,
   runners: Record<string, unknown>,

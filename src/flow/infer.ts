@@ -1,3 +1,5 @@
+import type { Context } from "../engine/step/context.js";
+
 /** What a flow, a function or an object with `run` returns. */
 export type OutputOfChild<C> = C extends (...args: never[]) => infer O
   ? Awaited<O>
@@ -13,3 +15,21 @@ export type InputOfChild<C> = C extends (input: infer I, ...rest: never[]) => un
   : C extends { run: (input: infer I, ...rest: never[]) => unknown }
     ? I
     : unknown;
+
+/** The input that suits every one of the children `C`. */
+export type Needs<C> = (C extends unknown ? (input: InputOfChild<C>) => void : never) extends (
+  input: infer I,
+) => void
+  ? I
+  : never;
+
+/**
+ * A child among siblings. An inline function gets `Given`, and a flow suggests `Own` for when nothing
+ * else is known. Any child passes here, since each may need another part of the input: `Needs` checks.
+ */
+export type Sibling<Given, Own> =
+  | ((input: NoInfer<Given>, ctx: Context) => unknown)
+  | { run: (input: Own, ...rest: never[]) => unknown }
+  | { run: unknown }
+  | { executeForResult: unknown }
+  | CallableFunction;

@@ -1,12 +1,14 @@
 import { FlowError } from "../core/errors.js";
 import { describeType, isPlainObject } from "../core/plain.js";
-import { type Child, toNode } from "../engine/child.js";
+import { toNode } from "../engine/child.js";
 import { type Flow, toFlow } from "../engine/flow.js";
 import { composite, keyedSlot, type Node } from "../engine/node.js";
 import { halted } from "../engine/outcome.js";
 import { type FanOutOptions, fanOut, type OnError, type Settled } from "./fan-out.js";
-import type { OutputOfChild } from "./infer.js";
+import type { Needs, OutputOfChild, Sibling } from "./infer.js";
 
+type Nodes<Child> = readonly Child[] | Record<string, Child>;
+type Members<R> = R extends readonly unknown[] ? R[number] : R[keyof R];
 type Outputs<R, E extends OnError> = { -readonly [K in keyof R]: Settled<OutputOfChild<R[K]>, E> };
 
 export function parallelNode(children: object, options: FanOutOptions): Node {
@@ -34,16 +36,9 @@ export function parallelNode(children: object, options: FanOutOptions): Node {
 }
 
 /** Gives every node the same input. The output has the same keys, or the same order. */
-export function parallel<
-  I,
-  const R extends readonly Child<I, unknown>[],
-  E extends OnError = "fail",
->(nodes: R & readonly Child<I, unknown>[], options?: FanOutOptions<E>): Flow<I, Outputs<R, E>>;
-export function parallel<
-  I,
-  R extends Record<string, Child<I, unknown>>,
-  E extends OnError = "fail",
->(nodes: R & Record<string, Child<I, unknown>>, options?: FanOutOptions<E>): Flow<I, Outputs<R, E>>;
-export function parallel(nodes: object, options: FanOutOptions = {}): Flow<unknown, unknown> {
+export function parallel<const R extends object, Own, Given = Own, E extends OnError = "fail">(
+  nodes: R & Nodes<Sibling<Given, Own>>,
+  options: FanOutOptions<E> = {},
+): Flow<Given & Needs<Members<R>>, Outputs<R, E>> {
   return toFlow(parallelNode(nodes, options));
 }

@@ -1,0 +1,124 @@
+import {
+  branch,
+  Chain,
+  type Flow,
+  forEach,
+  loop,
+  Message,
+  parallel,
+  Runtime,
+  SequentialChain,
+  sequential,
+  step,
+} from "batonflow";
+import { expectTypeOf } from "vitest";
+import { z } from "zod";
+
+const length = step("length", (text: string) => text.length);
+const double = step("double", async (n: number) => n * 2);
+
+// Types flow past the first node, through nested constructors and inline functions.
+const nested = sequential(
+  length,
+  (n) => ({ n }),
+  parallel({
+    text: (x) => x.n.toFixed(),
+    list: sequential(
+      (x) => [x.n],
+      forEach((n) => n > 1),
+    ),
+  }),
+  step("join", ({ text, list }) => text.length + list.length),
+  loop(
+    sequential((n) => n + 1, double),
+    { until: (n) => n > 10 },
+  ),
+  branch((n) => (n > 1 ? "big" : "small"), { big: (n) => `${n.toFixed()}`, small: double }),
+);
+expectTypeOf(nested).toEqualTypeOf<Flow<string, string | number>>();
+
+expectTypeOf(parallel([length, (text) => text.trim()]).run("")).resolves.toEqualTypeOf<
+  [number, string]
+>();
+expectTypeOf(parallel({ length }).run).parameter(0).toEqualTypeOf<string>();
+expectTypeOf(parallel([double, double]).run)
+  .parameter(0)
+  .toEqualTypeOf<number>();
+forEach(double, { onError: "collect" })
+  .run([1])
+  .then(([first]) => first?.status === "fulfilled" && first.value.toFixed());
+
+const custom = { name: "shout", run: async (text: string) => new Message("assistant", text) };
+expectTypeOf(sequential(custom, (message) => message.text)).toEqualTypeOf<Flow<string, string>>();
+expectTypeOf(sequential(length, new SequentialChain(double), double).run("")).resolves.toBeNumber();
+
+const checked = step(
+  "checked",
+  {
+    input: z.string().transform(Number),
+    output: z.object({ n: z.number() }),
+    parameters: { by: z.number() },
+  },
+  async (n, ctx) => {
+    const { ok } = await ctx.ask(
+      "Sure?",
+      { ok: z.boolean() },
+      { timeout: "1 day", default: { ok: false } },
+    );
+    expectTypeOf(ok).toBeBoolean();
+    expectTypeOf(await ctx.run(length, "a")).toBeNumber();
+    ctx.memory.update("count", (count = 0) => count + 1);
+    return ok ? { n: n * ctx.parameters.by } : ctx.stop("no");
+  },
+);
+expectTypeOf(checked).toEqualTypeOf<Flow<string, { n: number }>>();
+expectTypeOf(
+  sequential(
+    length,
+    step("retried", { retry: { attempts: 2 } }, (n) => n.toFixed()),
+  ),
+).toEqualTypeOf<Flow<string, string>>();
+expectTypeOf(loop((n: number, ctx) => (n > 3 ? ctx.exitLoop(n) : n + 1))).toEqualTypeOf<
+  Flow<number, number>
+>();
+expectTypeOf(branch((text: string) => text, { length }, { fallback: () => true })).toEqualTypeOf<
+  Flow<string, number | boolean>
+>();
+expectTypeOf(branch((n: number) => n > 0, { true: double, false: (n) => -n })).toEqualTypeOf<
+  Flow<number, number>
+>();
+
+expectTypeOf(new Chain(length).result).toEqualTypeOf<number | undefined>();
+expectTypeOf(new Runtime({ flows: { length } }).chain("length").result).toEqualTypeOf<
+  number | undefined
+>();
+new Chain(length).on("custom", (event) => event.name.length);
+
+// Siblings may each need another part of the input, and a condition may need none of it.
+const needsA = step("a", (x: { a: number }) => x.a);
+const needsB = step("b", (x: { b: string }) => x.b);
+const both = step("both", (b: string) => ({ a: 1, b }));
+declare const route: Flow<unknown, "x" | "y">;
+parallel({ needsA, needsB }).run({ a: 1, b: "" });
+sequential(both, parallel({ needsA, inline: (x) => x.b }), ({ inline }) => inline.trim());
+sequential(both, branch(route, { x: sequential((x) => x.b, length), y: (x) => x.a }), double);
+branch((text: string) => text, { x: sequential((text) => text.trim(), length) });
+
+export function generic<T>(same: Flow<T, T>, count: Flow<T, number>): Flow<T, number> {
+  return sequential(loop(same, { times: 2 }), parallel({ same, count }), (all) => all.count);
+}
+
+// @ts-expect-error neighbours do not fit
+sequential(length, length);
+// @ts-expect-error the same, one level down
+sequential(length, parallel({ length }));
+// @ts-expect-error the body's output does not fit its input
+loop(length);
+// @ts-expect-error "b" has neither a runner nor a fallback
+branch((n: number) => (n ? "a" : "b"), { a: double });
+// @ts-expect-error a runner takes another input
+branch((n: number) => String(n), { length }).run(1);
+// @ts-expect-error the wrong input
+length.run(1);
+// @ts-expect-error no such flow
+new Runtime({ flows: { length } }).chain("other");

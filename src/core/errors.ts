@@ -27,6 +27,7 @@ export type ErrorCode =
   | "OUTCOME_UNKNOWN"
   | "PAUSED"
   | "REPLAY_MISMATCH"
+  | "SCHEDULER_FAILED"
   | "STALE_ANSWER"
   | "STEP_FAILED"
   | "STORE_FAILED"

@@ -1,4 +1,4 @@
-import type { Schema } from "../core/schema.js";
+import type { Fields, Schema } from "../core/schema.js";
 import type { Listener } from "./chain/listeners.js";
 import type { Frame } from "./frame.js";
 import type { Trace } from "./journal/trace.js";
@@ -35,6 +35,7 @@ export interface Node {
   /** Named steps below it save their output in memory under their name. */
   readonly savesOutputs?: boolean;
   readonly input?: Schema;
+  readonly parameters?: Fields;
   readonly onEvent?: Listener;
   /** Runs until it can do no more, then calls `frame.settle` exactly once. */
   start(frame: Frame, input: unknown): void;

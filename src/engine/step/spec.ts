@@ -126,6 +126,7 @@ export function stepNode(
     kind,
     name,
     input,
+    parameters,
     onEvent: options?.onEvent,
     start(frame, value) {
       if (frame.note?.paused) frame.settle(PAUSED);

@@ -1,3 +1,8 @@
+export { type AgentOptions, agent } from "./agent/agent.js";
+export type { LanguageModel } from "./agent/language-model.js";
+export { type RouterOptions, router } from "./agent/router.js";
+export { type Tool, type Tools, tool } from "./agent/tool.js";
+export type { ModelRequest } from "./agent/wire.js";
 export { LoopChain, ParallelChain, SequentialChain } from "./chain/builders.js";
 export type { Clock } from "./core/clock.js";
 export type { Duration } from "./core/duration.js";
@@ -19,6 +24,7 @@ export type { StepOptions } from "./engine/step/spec.js";
 export type { ChainSummary, Store } from "./engine/store.js";
 export { branch } from "./flow/branch.js";
 export { forEach } from "./flow/for-each.js";
+export { graph } from "./flow/graph.js";
 export { loop } from "./flow/loop.js";
 export { parallel } from "./flow/parallel.js";
 export { sequential } from "./flow/sequential.js";

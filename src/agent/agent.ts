@@ -1,0 +1,188 @@
+import { type Duration, toMilliseconds } from "../core/duration.js";
+import { FlowError } from "../core/errors.js";
+import type { Message } from "../core/message.js";
+import type { ModelOptions } from "../core/model-options.js";
+import { checkCount, checkName, checkOptions } from "../core/options.js";
+import { describeType } from "../core/plain.js";
+import {
+  checkSchema,
+  type Fields,
+  type InputOf,
+  type OutputOf,
+  type Schema,
+  type ValuesOf,
+} from "../core/schema.js";
+import { type Flow, toFlow } from "../engine/flow.js";
+import type { Context } from "../engine/step/context.js";
+import {
+  type RetryOptions,
+  STEP_OPTION_NAMES,
+  type StepOptions,
+  stepNode,
+} from "../engine/step/spec.js";
+import { type Conversation, checkConversation } from "./conversation.js";
+import { checkModel, type LanguageModel } from "./language-model.js";
+import { isModelFailure } from "./model-call.js";
+import { jsonReading, type Reading } from "./output.js";
+import { type DescribedNode, prepareTools, type Tools } from "./tool.js";
+import { converse, type Plan } from "./turns.js";
+
+/** Every option of a step, and these. `retry` is also the policy of each model call. */
+export interface AgentOptions<I = unknown, P extends Fields = Fields> extends StepOptions<P> {
+  model: LanguageModel;
+  /** Tried in order, once the model before has used its tries or refused the request. */
+  fallback?: LanguageModel | readonly LanguageModel[];
+  /** The system message. Text is sent exactly as it is. */
+  instructions?: string | ((input: I, ctx: Context<ValuesOf<P>>) => string | PromiseLike<string>);
+  /** What to send in place of the input, in any form that an input may have. */
+  prompt?: (input: I, ctx: Context<ValuesOf<P>>) => unknown;
+  /** A function is asked each time the agent starts or resumes. */
+  tools?: Tools | ((input: I, ctx: Context<ValuesOf<P>>) => Tools | PromiseLike<Tools>);
+  /** The agent returns a value of this schema, in place of a Message. */
+  output?: Schema;
+  /** The memory list of messages to read and extend. */
+  conversation?: string | Conversation;
+  /** The most model turns in one run. Default 20. */
+  maxSteps?: number;
+  /** The run's `modelOptions` override these. */
+  modelOptions?: ModelOptions;
+  /** How long a model may send nothing before its call counts as failed. Default 3 minutes. */
+  stallTimeout?: Duration;
+  /** What another agent's model is told when this one is among its tools. */
+  description?: string;
+}
+
+export const AGENT_OPTION_NAMES = [
+  "model",
+  "fallback",
+  "instructions",
+  "prompt",
+  "tools",
+  "conversation",
+  "maxSteps",
+  "modelOptions",
+  "stallTimeout",
+  "description",
+  ...STEP_OPTION_NAMES,
+] as const;
+
+const MODEL_OPTION_NAMES: readonly (keyof ModelOptions)[] = [
+  "temperature",
+  "maxOutputTokens",
+  "topP",
+  "topK",
+  "presencePenalty",
+  "frequencyPenalty",
+  "stopSequences",
+  "seed",
+  "headers",
+  "providerOptions",
+];
+
+export function instructionsOf(
+  owner: string,
+  given: AgentOptions["instructions"],
+): Plan["instructions"] {
+  const checked = (text: unknown): string | undefined => {
+    if (text === undefined || typeof text === "string") return text;
+    const message = `The instructions of ${owner} must be text, not ${describeType(text)}.`;
+    throw new FlowError("INVALID_FLOW", message);
+  };
+  if (typeof given === "function") return async (input, ctx) => checked(await given(input, ctx));
+  const text = checked(given);
+  return async () => text;
+}
+
+function toolsOf(owner: string, given: AgentOptions["tools"]): Plan["tools"] {
+  if (typeof given === "function")
+    return async (input, ctx) => prepareTools(owner, await given(input, ctx));
+  const tools = prepareTools(owner, given);
+  return async () => tools;
+}
+
+/** A model call has had its tries, and `maxSteps` is a bound, so neither is multiplied by a retry. */
+function retryOfStep(retry: RetryOptions): RetryOptions {
+  const { when = (error) => error?.code !== "MAX_STEPS" } = retry;
+  return { ...retry, when: (error) => !isModelFailure(error) && when(error) };
+}
+
+export function agentNode(
+  owner: string,
+  name: string,
+  options: AgentOptions,
+  reading: Reading | undefined,
+): DescribedNode {
+  const {
+    model,
+    fallback = [],
+    instructions,
+    prompt = (input) => input,
+    tools,
+    output: _,
+    conversation,
+    maxSteps = 20,
+    modelOptions,
+    stallTimeout = "3 minutes",
+    description,
+    ...stepOptions
+  } = options;
+  const { retry } = stepOptions;
+  const fallbacks = [fallback].flat();
+  checkModel(`The model of ${owner}`, model);
+  for (const each of fallbacks) checkModel(`A fallback of ${owner}`, each);
+  if (modelOptions) checkOptions(`The modelOptions of ${owner}`, modelOptions, MODEL_OPTION_NAMES);
+  if (typeof prompt !== "function") {
+    const message = `The prompt of ${owner} must be a function of its input. Fixed text belongs in instructions.`;
+    throw new FlowError("INVALID_FLOW", message);
+  }
+  if (description !== undefined) checkName(`The description of ${owner}`, description);
+  if (retry !== undefined)
+    checkOptions(`The retry of ${owner}`, retry, ["attempts", "delay", "when"]);
+  const patience = checkCount(
+    `The stallTimeout of ${owner}`,
+    toMilliseconds(stallTimeout, "stallTimeout"),
+  );
+  const plan: Plan = {
+    access: { models: [model, ...fallbacks], modelOptions, retry, stallTimeout: patience },
+    instructions: instructionsOf(owner, instructions),
+    prompt,
+    tools: toolsOf(owner, tools),
+    reading,
+    conversation: conversation === undefined ? undefined : checkConversation(owner, conversation),
+    maxSteps: checkCount(`The maxSteps of ${owner}`, maxSteps),
+  };
+  const body = (input: unknown, ctx: Context): Promise<unknown> => converse(plan, input, ctx);
+  const own = { ...stepOptions, retry: retry && retryOfStep(retry) };
+  return { ...stepNode(name, body, own, { kind: "agent" }), description };
+}
+
+type Result<Out> = Out extends Schema ? OutputOf<Out> : Message;
+type None = Record<never, never>;
+
+/**
+ * A step that asks a model, runs the tools it calls, and returns its reply. It takes text, a Message
+ * or a Prompt, and any other value as JSON text.
+ */
+export function agent<
+  In extends Schema,
+  P extends Fields = None,
+  Out extends Schema | undefined = undefined,
+>(
+  name: string,
+  options: Omit<AgentOptions<OutputOf<In>, P>, "input" | "output"> & { input: In; output?: Out },
+): Flow<InputOf<In>, Result<Out>>;
+export function agent<
+  I = unknown,
+  P extends Fields = None,
+  Out extends Schema | undefined = undefined,
+>(
+  name: string,
+  options: Omit<AgentOptions<I, P>, "output"> & { output?: Out },
+): Flow<I, Result<Out>>;
+export function agent(name: string, options: AgentOptions): Flow<unknown, unknown> {
+  const owner = `agent "${checkName("The first argument of agent, its name,", name)}"`;
+  checkOptions(owner, options, AGENT_OPTION_NAMES);
+  const { output } = options;
+  if (output !== undefined) checkSchema(`The output of ${owner}`, output);
+  return toFlow(agentNode(owner, name, options, output && jsonReading(output)));
+}

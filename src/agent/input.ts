@@ -1,0 +1,49 @@
+import { Message } from "../core/message.js";
+import { Prompt } from "../core/prompt.js";
+import type { ChainEvent } from "../engine/events.js";
+import { withoutRounds } from "../engine/path.js";
+import { toText } from "./text.js";
+
+function isMessages(value: unknown): boolean {
+  return value instanceof Message || value instanceof Prompt;
+}
+
+/** An agent's input as messages. Anything but text, Messages and Prompts becomes JSON text. */
+export function messagesOf(input: unknown): readonly Message[] {
+  if (input === undefined || input === "") return [];
+  const isList =
+    Array.isArray(input) &&
+    input.some(isMessages) &&
+    input.every((item) => isMessages(item) || typeof item === "string");
+  if (isList || isMessages(input)) return Prompt.from(input as Prompt).messages;
+  return [new Message("user", toText(input))];
+}
+
+/** What a step perceived, told as one message. */
+export function newsOf(events: readonly ChainEvent<"custom">[]): Message[] {
+  if (events.length === 0) return [];
+  const lines = events.map(({ name, path, data }) => {
+    const said = data === undefined ? "" : `: ${JSON.stringify(JSON.parse(toText([data]))[0])}`;
+    return `- ${name}, from ${withoutRounds(path)}${said}`;
+  });
+  return [new Message("user", `Since your last turn, you perceived:\n${lines.join("\n")}`)];
+}
+
+/**
+ * Makes `messages` end with something to answer. A model takes assistant messages at the end for
+ * the start of its own reply, so what other agents just said is given to it as the user's words.
+ */
+export function asTurn(messages: readonly Message[], input: readonly Message[]): Message[] {
+  const given = new Set(input.map(({ id }) => id));
+  const turn = [...messages];
+  for (let index = turn.length - 1; index >= 0; index--) {
+    const message = turn[index] as Message;
+    if (message.role !== "assistant" || !given.has(message.id)) break;
+    const parts = message.parts.flatMap(({ providerMetadata: _, ...part }) =>
+      part.type === "text" || part.type === "file" ? [part] : [],
+    );
+    turn[index] = new Message("user", parts, message);
+  }
+  const last = turn.findLast(({ role, parts }) => role !== "system" && parts.length > 0);
+  return last && last.role !== "assistant" ? turn : [...turn, new Message("user", "Your turn.")];
+}

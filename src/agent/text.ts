@@ -1,0 +1,48 @@
+import { Message } from "../core/message.js";
+import { Prompt } from "../core/prompt.js";
+
+function simplify(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  // `value` has been through toJSON, which turns a Buffer into a long list of numbers.
+  const original = this[key];
+  if (ArrayBuffer.isView(original)) return `(${original.byteLength} bytes)`;
+  if (typeof value === "bigint") return String(value);
+  if (value instanceof Message) return value.text;
+  if (value instanceof Prompt) return value.messages;
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  if (value instanceof Error) return { name: value.name, message: value.message };
+  return value;
+}
+
+/** A value as a model reads it: text as it is, anything else as JSON. */
+export function toText(value: unknown): string {
+  if (typeof value === "string") return value;
+  if (value instanceof Message) return value.text;
+  return JSON.stringify(value, simplify) ?? "null";
+}
+
+export function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length)}…` : text;
+}
+
+function between(text: string, open: string, close: string): string {
+  return text.slice(text.indexOf(open), text.lastIndexOf(close) + 1);
+}
+
+/**
+ * The JSON in a reply, which may stand in a code fence or between sentences. A fence ends at the
+ * last backticks, so those inside a string do not end it.
+ */
+export function findJson(text: string): { value: unknown } | undefined {
+  const fence = /```[a-z]*([\s\S]*)```/i.exec(text)?.[1] ?? "";
+  const spans = [between(text, "{", "}"), between(text, "[", "]")];
+  const outermost = spans.sort((a, b) => b.length - a.length)[0] as string;
+  for (const candidate of [text, fence, outermost]) {
+    try {
+      return { value: JSON.parse(candidate) };
+    } catch {
+      // The next candidate is a narrower part of the text.
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,70 @@
+import { type LanguageModel, TRAITS, type Traits } from "../agent/language-model.js";
+import { FlowError, quoteAll } from "../core/errors.js";
+import { PROVIDERS, type Provider } from "./providers.js";
+
+export interface ConnectionOptions {
+  /** In place of the provider's `*_API_KEY`. */
+  apiKey?: string;
+  /** In place of the provider's `*_BASE_URL`. */
+  baseURL?: string;
+}
+
+function setting(given: string | undefined, variables: readonly string[]): string | undefined {
+  const values = [given, ...variables.map((name) => globalThis.process?.env[name])];
+  return values.map((value) => value?.trim()).find(Boolean);
+}
+
+function addressOf(
+  name: string,
+  provider: Provider,
+  given: string | undefined,
+): string | undefined {
+  const address = setting(given, provider.addresses)?.replace(/\/$/, "");
+  if (address === undefined) return undefined;
+  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+    throw new FlowError(
+      "MODEL_CONFIG",
+      `The address of model "${name}" must be a URL that starts with http:// or https://. Check ${provider.addresses[0]}.`,
+    );
+  }
+  const isComplete = !provider.version || /\/v\d\w*(\/|$)/.test(new URL(address).pathname);
+  return isComplete ? address : `${address}/${provider.version}`;
+}
+
+/** Reads the environment at each call, so that a flow can be loaded and shown without a key. */
+export function namedModel(
+  name: string,
+  options: ConnectionOptions,
+): LanguageModel & { [TRAITS]: Traits } {
+  const [, prefix = "", modelId = ""] = /^([^/]*)\/(.+)$/.exec(name) ?? [];
+  const provider = PROVIDERS.get(prefix);
+  if (!provider) {
+    throw new FlowError(
+      "MODEL_CONFIG",
+      `${JSON.stringify(name)} does not name a model. Write "provider/name", such as "openai/gpt-5". ` +
+        `The providers are ${quoteAll([...PROVIDERS.keys()])}.`,
+    );
+  }
+  const apiKey = (): string | undefined => setting(options.apiKey, provider.keys);
+  return {
+    specificationVersion: "v3",
+    provider: prefix,
+    modelId,
+    [TRAITS]: { secrets: () => [apiKey()] },
+    async doStream(call) {
+      const connection = { apiKey: apiKey(), baseURL: addressOf(name, provider, options.baseURL) };
+      const { needs, keys, addresses } = provider;
+      if (needs && connection[needs] === undefined) {
+        const [what, variable] =
+          needs === "apiKey" ? ["a key", keys[0]] : ["an address", addresses[0]];
+        const others =
+          needs === "apiKey" && keys.length > 1 ? ` (or ${keys.slice(1).join(" or ")})` : "";
+        throw new FlowError(
+          "MODEL_CONFIG",
+          `Model "${name}" needs ${what}. Set ${variable}${others}.`,
+        );
+      }
+      return (await provider.load(modelId, connection)).doStream(call);
+    },
+  };
+}

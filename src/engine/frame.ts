@@ -66,6 +66,8 @@ export class Frame {
   /** Something it waits for has arrived since it last started. */
   woken = false;
   occupant: Occupant | undefined = undefined;
+  /** Told once of its next outcome, even a pause. For tracing. */
+  onSettle: ((outcome: unknown) => void) | undefined = undefined;
   /** The nearest step at work: this frame's own, or one above it. */
   attempt: Attempt | undefined = undefined;
   /** It is part of a chain builder, and not just run by one of its steps. */
@@ -146,7 +148,9 @@ export class Frame {
     } else if (outcome.kind === "paused" && (this.woken || this.reason)) {
       return void this.start();
     }
-    const done = this.done;
+    const { done, onSettle } = this;
+    this.onSettle = undefined;
+    onSettle?.(outcome);
     this.done = this.input = this.occupant = this.attempt = this.recorded = undefined;
     done?.(outcome);
   }

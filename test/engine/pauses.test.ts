@@ -152,7 +152,9 @@ describe.each(HOMES)("pauses $name", ({ make }) => {
     await chain.execute();
     amount = 9000;
     await chain.resume({ ok: true });
-    expect(chain.requests).toMatchObject([{ question: "Refund 9000?", reason: /changed/ }]);
+    expect(chain.requests).toMatchObject([
+      { question: "Refund 9000?", reason: expect.stringMatching(/changed/) },
+    ]);
   });
 
   it("takes an answer while a sibling still runs", async () => {

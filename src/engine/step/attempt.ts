@@ -37,7 +37,7 @@ export class Attempt implements Occupant {
   thrown: unknown = undefined;
   announced = false;
   hasOnce = false;
-  onClose: (() => void) | undefined = undefined;
+  onClose: ((outcome: unknown) => void) | undefined = undefined;
   private ownCalls: Calls | undefined = undefined;
   private controller: AbortController | undefined = undefined;
   private reason: FlowError | undefined = undefined;
@@ -122,7 +122,7 @@ export class Attempt implements Occupant {
 
   private finish(outcome: unknown): void {
     this.stopTimer?.();
-    this.onClose?.();
+    this.onClose?.(outcome);
     conclude(this, outcome);
   }
 

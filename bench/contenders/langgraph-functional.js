@@ -1,6 +1,7 @@
 import { Command, entrypoint, interrupt, task } from "@langchain/langgraph";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import { ROUTES } from "../workloads.js";
+import { flushAnswer } from "./flush.js";
 import { newThread } from "./langgraph.js";
 
 const addOne = task("add", async (n) => n + 1);
@@ -42,6 +43,7 @@ export function pauseAndResume(_, { file }) {
   return async (n, amount) => {
     const thread = newThread();
     if (!(await workflow.invoke({ n }, thread)).__interrupt__) return "did not pause";
+    flushAnswer(file);
     return workflow.invoke(new Command({ resume: { amount } }), thread);
   };
 }

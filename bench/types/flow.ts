@@ -1,4 +1,4 @@
-// Thirty steps, of which only the first of each named flow has a type annotation.
+// Thirty steps, of which only the first has a type annotation.
 import { branch, forEach, loop, parallel, sequential, step } from "batonflow";
 import { z } from "zod";
 
@@ -7,7 +7,7 @@ const read = sequential(
   step("split", (text) => text.split("\n")),
   forEach(
     sequential(
-      step("cells", (line: string) => line.split(",")),
+      step("cells", (line) => line.split(",")),
       step("item", ([name = "", price = "0"]) => ({ name, price: Number(price) })),
       step("tax", (item) => ({ ...item, tax: item.price * 0.2 })),
     ),
@@ -30,7 +30,7 @@ export const flow = sequential(
   })),
   branch((order) => (order.approved ? (order.total > 100 ? "large" : "small") : "refused"), {
     large: sequential(
-      step("halve", (order: { total: number }) => order.total / 2),
+      step("halve", (order) => order.total / 2),
       step("twice", (half) => [half, half]),
       step("plan", (parts) => `Paid in ${parts.length} parts`),
     ),
@@ -40,7 +40,7 @@ export const flow = sequential(
   step("draft", (text) => ({ text, score: 0 })),
   loop(
     sequential(
-      step("write", (draft: { text: string; score: number }) => ({ ...draft, edited: true })),
+      step("write", (draft) => ({ ...draft, edited: true })),
       step("check", (draft) => ({ ...draft, length: draft.text.length })),
       step("score", ({ text, score, length }) => ({ text, score: score + length })),
     ),
@@ -48,7 +48,7 @@ export const flow = sequential(
   ),
   parallel([(draft) => draft.text, (draft) => draft.score]),
   sequential(
-    step("join", ([text, score]: readonly [string, number]) => ({ text, score })),
+    step("join", ([text, score]) => ({ text, score })),
     step("sign", (reply) => ({ ...reply, signed: true })),
     step("stamp", (reply) => ({ ...reply, at: new Date() })),
     step("format", (reply) => `${reply.at.toISOString()} ${reply.text}`),

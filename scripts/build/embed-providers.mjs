@@ -37,5 +37,7 @@ export async function embedProviders(dist) {
     .flatMap((chunk) => chunk.moduleIds)
     .flatMap((id) => id.match(/^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/) ?? []);
   const notices = new Set([...new Set(folders)].map(noticeOf));
-  writeFileSync(join(dir, "LICENSES.txt"), [...notices].sort().join("\n\n----\n\n"));
+  // The packages carry only a pointer to this licence, which asks that a copy go with the code.
+  const apache = readFileSync(new URL("Apache-2.0.txt", import.meta.url), "utf8");
+  writeFileSync(join(dir, "LICENSES.txt"), [...[...notices].sort(), apache].join("\n\n----\n\n"));
 }

@@ -42,13 +42,6 @@ export function reportError(error: unknown): number {
   return code && REFUSALS.has(code) ? Exit.usage : Exit.failed;
 }
 
-/** Ends the process even if a flow's module keeps a timer or a connection open. */
-export async function exitWhenFlushed(): Promise<never> {
-  const streams = [process.stdout, process.stderr];
-  await Promise.all(streams.map((stream) => new Promise((done) => stream.write("", done))));
-  process.exit();
-}
-
 /**
  * Resolves at the first Ctrl-C or SIGTERM, to the exit code that shells expect for it. A second one
  * ends the process at once.

@@ -1,16 +1,30 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-import { Exit, exitWhenFlushed, reportError } from "./exit.js";
+import { FlowError, messageOf } from "../core/errors.js";
+import { Exit, reportError } from "./exit.js";
 import { loadEnv } from "./project/env.js";
+import { flushed, printJson, reserveStdout } from "./terminal/output.js";
 import { safeText } from "./terminal/text.js";
 
 type Loader = () => Promise<{ define(command: Command): void }>;
 
 /** Only the command that was asked for is loaded. */
 const COMMANDS: [name: string, summary: string, load: Loader][] = [
+  ["run", "Run a flow", () => import("./commands/run.js")],
+  ["resume", "Answer a chain, or let it go on", () => import("./commands/resume.js")],
   ["list", "List chains", () => import("./commands/list.js")],
+  ["show", "Show a chain as a tree", () => import("./commands/show.js")],
+  ["requests", "List open questions", () => import("./commands/requests.js")],
+  ["wake", "Wake a waiting chain", () => import("./commands/wake.js")],
+  ["retry", "Go on from a failed step", () => import("./commands/retry.js")],
+  ["cancel", "End a chain for good", () => import("./commands/cancel.js")],
+  ["prune", "Delete old finished chains", () => import("./commands/prune.js")],
+  ["worker", "Fire timers and run queued chains", () => import("./commands/worker.js")],
+  ["check", "Check a flow before a deploy", () => import("./commands/check.js")],
 ];
+
+let printsJson = false;
 
 async function main(args: string[]): Promise<void> {
   const { version, description } = createRequire(import.meta.url)("../../package.json");
@@ -25,6 +39,10 @@ async function main(args: string[]): Promise<void> {
     const command = program.command(name).description(summary);
     if (name === wanted) (await load()).define(command);
   }
+  program.hook("preAction", (_, command) => {
+    printsJson = command.opts().json === true;
+    if (printsJson) reserveStdout();
+  });
   loadEnv();
   await program.parseAsync(args, { from: "user" });
 }
@@ -41,5 +59,9 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && Exit.usage;
   else process.exitCode = reportError(error);
+  const code = error instanceof FlowError ? error.code : null;
+  if (printsJson) printJson({ error: { code, message: messageOf(error) } });
 }
-await exitWhenFlushed();
+await flushed();
+// A flow's module may keep a timer or a connection open.
+process.exit();

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
+import { toMilliseconds } from "../core/duration.js";
 
 export const DEFAULT_STORE = ".batonflow/chains.db";
 
@@ -21,4 +22,13 @@ export function jsonOption(): Option {
 export function count(text: string): number {
   if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
   throw new InvalidArgumentError("It must be a whole number of at least 1.");
+}
+
+/** Reads an option's value as milliseconds. It needs a unit, since a bare 30 may well mean days. */
+export function duration(text: string): number {
+  try {
+    return text === "0" ? 0 : toMilliseconds(text);
+  } catch {
+    throw new InvalidArgumentError("It must be a time with a unit, such as 90s, 12h or 30d.");
+  }
 }

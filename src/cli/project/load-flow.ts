@@ -15,7 +15,7 @@ export interface FlowModule {
   /** The root of the newest version. */
   node: Node;
   /** The name to store its chains under, if the module chooses one. */
-  name?: string;
+  ownName?: string;
   context?: unknown;
   classes?: Classes;
 }
@@ -29,6 +29,18 @@ export function isFile(path: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** Whether it is a YAML or JSON file, and not a module. */
+export function isFlowFile(path: string): boolean {
+  return DATA.includes(extname(path).toLowerCase());
+}
+
+/** Every node of a flow that is known before it runs. */
+export function nodesOf(root: Node): Node[] {
+  const nodes = new Set([root]);
+  for (const node of nodes) for (const slot of node.slots ?? []) nodes.add(slot.node);
+  return [...nodes];
 }
 
 async function exportsOf(file: string, shown: string): Promise<Record<string, unknown>> {
@@ -66,7 +78,7 @@ export async function loadFlow(path: string): Promise<FlowModule> {
     file,
     versions,
     node: node as Node,
-    name: typeof named.name === "string" ? named.name : undefined,
+    ownName: typeof named.name === "string" ? named.name : undefined,
     context: named.context,
     classes: named.classes as Classes | undefined,
   };

@@ -1,12 +1,12 @@
 import { FlowError } from "../../core/errors.js";
 import { isPlainObject } from "../../core/plain.js";
 import type { Classes } from "../../engine/journal/codec.js";
-import type { Store } from "../../engine/store.js";
+import type { ChainSummary, Store } from "../../engine/store.js";
 import { Runtime } from "../../runtime/runtime.js";
 import type { Scheduler } from "../../runtime/scheduler.js";
 import { reportError, usageError } from "../exit.js";
 import { type FlowModule, loadFlow } from "./load-flow.js";
-import { flowNameOf, labelsOf } from "./origin.js";
+import { flowNameOf, isSameOrigin, labelsOf } from "./origin.js";
 import { openStore } from "./store.js";
 
 export interface NamedFlow extends FlowModule {
@@ -44,28 +44,51 @@ export function runtimeOf(
   });
 }
 
-/** Loads flow files and opens a runtime for them. The caller closes it. */
-export async function openRuntime(
-  paths: readonly string[],
-  options: { store?: string; temporal?: string },
-): Promise<{ runtime: Runtime; flows: NamedFlow[] }> {
+/** Loads each file once, however many paths lead to it. */
+export async function loadFlows(paths: readonly string[]): Promise<FlowModule[]> {
   const modules = new Map<string, FlowModule>();
   for (const path of paths) {
     const module = await loadFlow(path);
     modules.set(module.file, module);
   }
-  const store = await openStore(options.store);
+  return [...modules.values()];
+}
+
+/** Gives each flow the name that its chains have in `store`. */
+export async function nameFlows(modules: readonly FlowModule[], store: Store): Promise<NamedFlow[]> {
   const flows: NamedFlow[] = [];
-  for (const module of modules.values()) {
+  for (const module of modules) {
     const taken = flows.map(({ name }) => name);
-    const name = module.name ?? (await flowNameOf(module.file, store, taken));
+    const name = module.ownName ?? (await flowNameOf(module.file, store, taken));
     if (taken.includes(name)) {
       const advice = "Export versions from one file, as: export default [current, older]";
       throw usageError(`Two of these files name their flow ${JSON.stringify(name)}. ${advice}`);
     }
     flows.push({ ...module, name, labels: labelsOf(module.file) });
   }
-  return { runtime: runtimeOf(flows, store), flows };
+  return flows;
+}
+
+/** The name alone does not decide: two files that first ran at the same moment can share one. */
+export function owns(flow: NamedFlow, chain: ChainSummary): boolean {
+  if (flow.name !== chain.flow) return false;
+  return flow.ownName !== undefined || isSameOrigin(chain.labels, flow.labels);
+}
+
+export async function schedulerOf(address: string | undefined): Promise<Scheduler | undefined> {
+  if (address === undefined) return undefined;
+  throw new FlowError("MISSING_DEPENDENCY", "This build has no Temporal scheduler.");
+}
+
+/** Loads flow files and opens a runtime for them. The caller closes it. */
+export async function openRuntime(
+  paths: readonly string[],
+  options: { store?: string; temporal?: string },
+): Promise<{ runtime: Runtime; flows: NamedFlow[] }> {
+  const modules = await loadFlows(paths);
+  const store = await openStore(options.store);
+  const flows = await nameFlows(modules, store);
+  return { runtime: runtimeOf(flows, store, await schedulerOf(options.temporal)), flows };
 }
 
 /** Lends `work` a runtime without flows, which creates no file, and closes it afterwards. */

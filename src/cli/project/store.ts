@@ -7,13 +7,17 @@ import { DEFAULT_STORE } from "../options.js";
 
 const POSTGRES = /^postgres(ql)?:\/\//i;
 
+export function hasStore(location: string): boolean {
+  return POSTGRES.test(location) || existsSync(location);
+}
+
 /** Opens the store that `--store` names. With `create: false`, a missing file reads as empty. */
 export async function openStore(location = DEFAULT_STORE, { create = true } = {}): Promise<Store> {
   // The location is left out of the message, since it may hold a password.
   if (location === "" || location.includes("://")) {
     throw usageError("--store takes the path of a SQLite file, or a postgres:// URL.");
   }
-  if (!create && !existsSync(location)) return memoryStore();
+  if (!create && !hasStore(location)) return memoryStore();
   return (await import("../../stores/sqlite/index.js")).sqlite(location);
 }
 
@@ -32,6 +36,8 @@ export function showStore(location = DEFAULT_STORE): string {
 
 /** The words that point a later command at the same store: none for the one it would use anyway. */
 export function storeArguments(location = DEFAULT_STORE): string[] {
-  const usual = process.env.BATONFLOW_STORE ?? DEFAULT_STORE;
-  return location === usual ? [] : ["--store", showStore(location)];
+  const usual = process.env.BATONFLOW_STORE;
+  // The variable keeps a URL's password, which a printed command would lose.
+  const isKnown = usual ? location === usual && POSTGRES.test(usual) : location === DEFAULT_STORE;
+  return isKnown ? [] : ["--store", showStore(location)];
 }

@@ -1,7 +1,9 @@
 import { styleText } from "node:util";
 import { safeJson } from "./text.js";
 
-export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
+const writeOut = process.stdout.write.bind(process.stdout);
+
+type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
 
 /** Colours text for `stream` if that is a terminal and `NO_COLOR` is not set. */
 export function style(
@@ -16,7 +18,17 @@ export function style(
 
 /** A line of what was asked for, on stdout. Pass users' text through `safeText` first. */
 export function print(line: string): void {
-  process.stdout.write(`${line}\n`);
+  writeOut(`${line}\n`);
+}
+
+/** Sends whatever else writes to stdout, such as a step's `console.log`, to stderr. */
+export function reserveStdout(): void {
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+}
+
+export async function flushed(): Promise<void> {
+  await new Promise((done) => writeOut("", done));
+  await new Promise((done) => process.stderr.write("", done));
 }
 
 /** A line of progress or advice, on stderr. Pass users' text through `safeText` first. */

@@ -1,0 +1,160 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "commander";
+import { FlowError } from "../../core/errors.js";
+import { ignore } from "../../core/promises.js";
+import { ChainStatus } from "../../core/status.js";
+import type { Chain } from "../../engine/chain/chain.js";
+import type { InputRequest } from "../../engine/request.js";
+import { driverOf, type Runtime } from "../../runtime/runtime.js";
+import { chainJson } from "../../server/chain-json.js";
+import { Exit, exitCodeOf, interruption, reportError } from "../exit.js";
+import { jsonOption, storeOption } from "../options.js";
+import { LiveView } from "../terminal/live.js";
+import { note, print, printJson, style } from "../terminal/output.js";
+import { formatDuration, safeJson, safeText } from "../terminal/text.js";
+import { commandLine, type Whereabouts } from "./commands.js";
+import { describeNext, showValue } from "./report.js";
+
+export interface AttendOptions extends Whereabouts {
+  json?: boolean;
+  verbose?: boolean;
+  wait: boolean;
+}
+
+const LONGEST_SLEEP_MS = 60_000;
+const POLL_MS = 250;
+/** How long running steps get to finish after Ctrl-C. */
+const GRACE = "5s";
+
+/** Adds the options of every command that runs a chain. */
+export function attendOptions(command: Command): Command {
+  return command
+    .option("--verbose", "show steps and text even when not on a terminal")
+    .option("--no-wait", "only store it, and leave the running to a worker")
+    .addOption(storeOption())
+    .addOption(jsonOption());
+}
+
+/** Runs whatever a stored chain has to do now: a due timer, a stored answer, steps cut off. */
+export async function goOn(runtime: Runtime, chain: Chain): Promise<void> {
+  const execution = (await driverOf(runtime).load(chain.id, {}))?.journal.execution;
+  await (execution ? chain.execute(execution.lend(execution.input)) : chain.refresh());
+}
+
+/** Stays with one chain until it ends or needs something that cannot be given here. */
+class Attendant {
+  private readonly live: LiveView | undefined;
+  private readonly canAsk: boolean;
+  private readonly leaving = new AbortController();
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly chain: Chain,
+    private readonly options: AttendOptions,
+  ) {
+    const onTerminal = process.stderr.isTTY && !options.json;
+    this.canAsk = onTerminal && process.stdin.isTTY && process.env.TERM !== "dumb";
+    if (!onTerminal && !options.verbose) return;
+    this.live = new LiveView((text) => process.stderr.write(text));
+    chain.on(this.live.hear);
+  }
+
+  async attend(begin: () => Promise<unknown>): Promise<number> {
+    const stopped = interruption();
+    const work = begin().then(() => (this.options.wait ? this.follow() : undefined));
+    const signalled = await Promise.race([stopped, work]).finally(() => this.live?.finish());
+    if (signalled === undefined) return this.report();
+
+    this.leaving.abort();
+    const driver = driverOf(this.runtime);
+    if (driver.active.size > 0) note("Letting the running steps finish. Ctrl-C again ends them.");
+    // Said first, since a second Ctrl-C ends the process at once.
+    const command = commandLine("resume", [this.chain.id], this.options);
+    note(`Chain ${safeJson(this.chain.id)} is interrupted. To go on:\n  ${command}`);
+    driver.halt();
+    await this.runtime.close({ timeout: GRACE });
+    this.live?.finish();
+    if (this.options.json) printJson(chainJson(this.chain));
+    return signalled;
+  }
+
+  private async follow(): Promise<undefined> {
+    for (;;) {
+      this.live?.finish();
+      const [request] = this.chain.requests;
+      const moved = request ? this.canAsk && (await this.ask(request)) : await this.sleep();
+      if (!moved) return;
+    }
+  }
+
+  /** Returns false if the person leaves without answering. */
+  private async ask(request: InputRequest): Promise<boolean> {
+    const { askInPlace } = await import("./ask.js");
+    const closed = new AbortController();
+    const check = async (): Promise<void> => {
+      const { requests } = await this.runtime.open(this.chain.id);
+      const isOpen = requests.some(({ id }) => id === request.id);
+      if (!isOpen || (request.deadline ?? Infinity) <= Date.now()) closed.abort();
+    };
+    const watch = setInterval(() => check().catch(ignore), POLL_MS * 4);
+    const answer = await askInPlace(request, AbortSignal.any([closed.signal, this.leaving.signal]));
+    clearInterval(watch);
+    if (!answer && !closed.signal.aborted) return false;
+    try {
+      if (answer) await this.chain.resume(answer, { request: request.id });
+      else note("That question was answered elsewhere, or its time is up.");
+    } catch (error) {
+      if (!(error instanceof FlowError && error.code.endsWith("_ANSWER"))) throw error;
+      note(style("yellow", safeText(error.message)));
+    }
+    await goOn(this.runtime, this.chain);
+    return true;
+  }
+
+  /** Waits for a timer that is near, or for another process to move the chain. */
+  private async sleep(): Promise<boolean> {
+    const { store, options } = driverOf(this.runtime);
+    if (this.chain.status !== ChainStatus.PAUSE_FOR_WAKE_UP || options.flows.size === 0)
+      return false;
+    let head = await store.head(this.chain.id);
+    const left = (head?.wakeAt ?? Infinity) - Date.now();
+    if (left > LONGEST_SLEEP_MS) return false;
+    if (this.live && left > 1000) note(style("dim", `… sleeping for ${formatDuration(left)}`));
+    const { entries } = head ?? {};
+    while (head?.wakeAt !== undefined && head.wakeAt > Date.now() && head.entries === entries) {
+      await sleep(Math.min(head.wakeAt - Date.now(), POLL_MS));
+      head = await store.head(this.chain.id);
+    }
+    await goOn(this.runtime, this.chain);
+    return true;
+  }
+
+  private async report(): Promise<number> {
+    const { chain, options } = this;
+    const code = exitCodeOf(chain.status);
+    if (chain.error) reportError(chain.error);
+    const next = await describeNext(this.runtime, chain, options);
+    if (next.length > 0) (options.json || chain.error ? note : print)(next.join("\n"));
+    if (options.json) printJson(chainJson(chain));
+    else if (chain.result !== undefined) {
+      const text = showValue(chain.result);
+      const streamed = this.live?.lastReply;
+      const isOnScreen = process.stdout.isTTY && streamed && safeText(streamed) === text;
+      if (!isOnScreen) print(text);
+    }
+    return code === Exit.paused && !options.wait ? Exit.finished : code;
+  }
+}
+
+/** Does `begin` to a chain, sees the chain through, reports on it, and closes the runtime. */
+export async function attend(
+  { runtime, chain }: { runtime: Runtime; chain: Chain },
+  options: AttendOptions,
+  begin: () => Promise<unknown>,
+): Promise<void> {
+  try {
+    process.exitCode = await new Attendant(runtime, chain, options).attend(begin);
+  } finally {
+    await runtime.close();
+  }
+}

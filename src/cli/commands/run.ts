@@ -1,0 +1,31 @@
+import { type Command, Option } from "commander";
+import { type AttendOptions, attend, attendOptions } from "../chain/attend.js";
+import { type InputOptions, readInput, readMemory } from "../chain/input.js";
+import { type NamedFlow, openRuntime } from "../project/runtime.js";
+
+interface Options extends AttendOptions, InputOptions {
+  id?: string;
+  set?: string[];
+}
+
+async function run(path: string, argument: string | undefined, options: Options): Promise<void> {
+  const { runtime, flows } = await openRuntime([path], options);
+  const { name, labels, node } = flows[0] as NamedFlow;
+  const memory = readMemory(node, options.set ?? []);
+  const input = await readInput(node, argument, options);
+  const chain = runtime.chain(name, { id: options.id, labels, memory });
+  await attend({ runtime, chain }, options, () => chain.execute(input, { wait: options.wait }));
+}
+
+export function define(command: Command): void {
+  const format = new Option("--input-format <format>", "take the input as this, whatever it holds");
+  const collect = (word: string, earlier: string[] = []): string[] => [...earlier, word];
+  command
+    .argument("<flow>", "a module whose default export is a flow, or a YAML or JSON flow file")
+    .argument("[input]", "text or JSON; - reads stdin")
+    .option("--id <id>", "the chain's id; the same id and input never start twice")
+    .option("-f, --input-file <file>", "read the input from a file")
+    .addOption(format.choices(["text", "json"]))
+    .option("--set <name=value>", "put a value in the chain's memory; may be repeated", collect);
+  attendOptions(command).action(run);
+}

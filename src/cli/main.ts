@@ -2,8 +2,8 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { FlowError, messageOf } from "../core/errors.js";
+import { loadEnv } from "../flowfile/env.js";
 import { Exit, reportError } from "./exit.js";
-import { loadEnv } from "./project/env.js";
 import { flushed, printJson, reserveStdout } from "./terminal/output.js";
 import { safeText } from "./terminal/text.js";
 
@@ -43,7 +43,7 @@ async function main(args: string[]): Promise<void> {
     printsJson = command.opts().json === true;
     if (printsJson) reserveStdout();
   });
-  loadEnv();
+  loadEnv(".");
   await program.parseAsync(args, { from: "user" });
 }
 

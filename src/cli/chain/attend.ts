@@ -71,7 +71,6 @@ class Attendant {
     // Said first, since a second Ctrl-C ends the process at once.
     const command = commandLine("resume", [this.chain.id], this.options);
     note(`Chain ${safeJson(this.chain.id)} is interrupted. To go on:\n  ${command}`);
-    driver.halt();
     await this.runtime.close({ timeout: GRACE });
     this.live?.finish();
     if (this.options.json) printJson(chainJson(this.chain));

@@ -5,6 +5,7 @@ import { messageOf } from "../../core/errors.js";
 import { type JsonSchema, toJsonSchema } from "../../core/schema.js";
 import type { Node } from "../../engine/node.js";
 import { inputSchemaOf } from "../../engine/shape.js";
+import { decodeText } from "../../flowfile/decode.js";
 import { usageError } from "../exit.js";
 import { nodesOf } from "../project/load-flow.js";
 import { note } from "../terminal/output.js";
@@ -17,15 +18,7 @@ export interface InputOptions {
 
 /** Text as an editor saved it, without its last line break. */
 function decode(bytes: Buffer): string {
-  const mark = bytes.subarray(0, 2).toString("hex");
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8";
-  let text: string;
-  try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    text = new TextDecoder("windows-1252").decode(bytes);
-  }
-  return text.replace(/\r?\n$/, "");
+  return decodeText(bytes, "The input").replace(/\r?\n$/, "");
 }
 
 /** A program that starts this one often leaves it a socket as stdin, and never writes or closes it. */

@@ -36,7 +36,11 @@ function stemOf(name: string): string {
 }
 
 /** The stored flows that a file would replace: its own, or else those it looks like a version of. */
-async function flowsToCheck(module: FlowModule, runtime: Runtime, options: Options): Promise<string[]> {
+async function flowsToCheck(
+  module: FlowModule,
+  runtime: Runtime,
+  options: Options,
+): Promise<string[]> {
   const { store } = driverOf(runtime);
   const own = module.ownName ?? (await flowNameOf(module.file, store));
   if (module.ownName || (await store.list({ flow: own, limit: 1 })).length > 0) return [own];
@@ -102,7 +106,8 @@ async function check(path: string, options: Options): Promise<void> {
 
     for (const { error } of misfits) print(safeLine(`${error.code}: ${error.message}`));
     const chains = `${plural(checked, "unfinished chain")} of ${flows.map((flow) => safeJson(flow)).join(", ")}`;
-    if (checked > 0) print(`${safeJson(path)} can resume ${checked - misfits.length} of ${chains}.`);
+    if (checked > 0)
+      print(`${safeJson(path)} can resume ${checked - misfits.length} of ${chains}.`);
     else print(`${safeJson(path)} loads, and has no unfinished chain in this store.`);
     if (checked === 0 && unchecked.size > 0) {
       note(`If it replaces one of ${safeJson([...unchecked])}, say which with --name.`);

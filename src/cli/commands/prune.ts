@@ -4,7 +4,11 @@ import { withStore } from "../project/runtime.js";
 import { print, printJson } from "../terminal/output.js";
 import { plural } from "../terminal/text.js";
 
-async function prune(options: { olderThan: number; store?: string; json?: boolean }): Promise<void> {
+async function prune(options: {
+  olderThan: number;
+  store?: string;
+  json?: boolean;
+}): Promise<void> {
   const { olderThan } = options;
   const deleted = await withStore(options.store, (runtime) => runtime.prune({ olderThan }));
   if (options.json) printJson({ deleted });

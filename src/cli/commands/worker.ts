@@ -70,7 +70,11 @@ class RememberedFlows {
   async look(): Promise<void> {
     const { store, cursor } = this;
     // The chain under the cursor may have been pruned.
-    if (cursor !== undefined && Date.now() - this.scannedAt < RETRY_MS && (await store.head(cursor))) {
+    if (
+      cursor !== undefined &&
+      Date.now() - this.scannedAt < RETRY_MS &&
+      (await store.head(cursor))
+    ) {
       for (const chain of await store.list({ after: cursor, limit: 10_000 })) {
         if (!isFinal(chain.status)) await this.meet(chain);
         this.cursor = chain.id;

@@ -55,7 +55,10 @@ export async function loadFlows(paths: readonly string[]): Promise<FlowModule[]>
 }
 
 /** Gives each flow the name that its chains have in `store`. */
-export async function nameFlows(modules: readonly FlowModule[], store: Store): Promise<NamedFlow[]> {
+export async function nameFlows(
+  modules: readonly FlowModule[],
+  store: Store,
+): Promise<NamedFlow[]> {
   const flows: NamedFlow[] = [];
   for (const module of modules) {
     const taken = flows.map(({ name }) => name);

@@ -1,0 +1,146 @@
+import type { PoolClient } from "pg";
+import { ignore, waitAtMost } from "../../core/promises.js";
+import { explain, isPassing } from "./faults.js";
+import { migrate } from "./migrate.js";
+import { createPool, type PostgresPool } from "./pool.js";
+import { describeUrl } from "./url.js";
+
+export interface DatabaseOptions {
+  readonly schema: string;
+  readonly poolSize: number;
+  readonly retryMs: number;
+}
+
+export type Query = <Row>(text: string, ...values: unknown[]) => Promise<Row[]>;
+
+/** A server that has never answered is more likely a wrong address than a restart. */
+const FIRST_CONTACT_MS = 2000;
+/** A connection that is cut without a word would otherwise be waited on for many minutes. */
+const SILENCE_MS = 20_000;
+const LONGEST_BACKOFF_MS = 500;
+
+const PARSERS: Record<number, (text: string) => unknown> = {
+  16: (text) => text === "t",
+  20: Number,
+  21: Number,
+  23: Number,
+  114: JSON.parse,
+  701: Number,
+};
+/** By type id, so that parsers which the application has set on `pg` change nothing here. */
+const types = { getTypeParser: (id: number) => PARSERS[id] ?? String };
+
+function queryOn(target: Pick<PostgresPool, "query">): Query {
+  return async <Row>(text: string, ...values: unknown[]) => {
+    const query = { text, values, types, query_timeout: SILENCE_MS };
+    return (await target.query(query)).rows as Row[];
+  };
+}
+
+/** A pool, opened and migrated on first use, that outlasts lost connections and restarts. */
+export class Database {
+  /** Quoted, ready to be put in a statement. */
+  readonly schema: string;
+  private readonly name: string;
+  private pool: Promise<PostgresPool> | undefined;
+  private migrated: Promise<void> | undefined;
+  private reached = false;
+  private closings = 0;
+
+  constructor(
+    private readonly source: string | PostgresPool,
+    readonly options: DatabaseOptions,
+  ) {
+    this.schema = `"${options.schema}"`;
+    this.name = typeof source === "string" ? describeUrl(source) : "in PostgreSQL";
+  }
+
+  /** For a statement that is harmless to repeat. */
+  readonly query: Query = (text, ...values) => this.attempt((query) => query(text, ...values));
+
+  /** Runs `work` until it gets through. With `repeated`, an earlier try may have taken effect. */
+  attempt<T>(work: (query: Query, repeated: boolean) => Promise<T>): Promise<T> {
+    return this.retry((pool, repeated) => work(queryOn(pool), repeated));
+  }
+
+  transaction<T>(work: (query: Query) => Promise<T>): Promise<T> {
+    return this.retry(async (pool) => {
+      const client = (await pool.connect()) as PoolClient;
+      const query = queryOn(client);
+      let failed = true;
+      client.on("error", ignore);
+      try {
+        await query("BEGIN ISOLATION LEVEL READ COMMITTED");
+        const result = await work(query);
+        await query("COMMIT");
+        failed = false;
+        return result;
+      } finally {
+        // Ending the connection rolls back, even where a ROLLBACK could not be sent.
+        client.release(failed);
+        client.off("error", ignore);
+      }
+    });
+  }
+
+  /** One try, for a statement that is not worth waiting for. */
+  async offer(text: string, ...values: unknown[]): Promise<void> {
+    await this.pool?.then((pool) => queryOn(pool)(text, ...values)).catch(ignore);
+  }
+
+  open(): Promise<PostgresPool> {
+    const { source, options } = this;
+    this.pool ??= Promise.resolve(
+      typeof source === "string" ? createPool(source, options.poolSize) : source,
+    ).then((pool) => {
+      // The pool drops an idle connection that breaks, but unheard its event would end the process.
+      pool.on("error", ignore);
+      return pool;
+    });
+    return this.pool;
+  }
+
+  /** A later call connects again. */
+  async close(): Promise<void> {
+    const opening = this.pool;
+    this.pool = undefined;
+    this.migrated = undefined;
+    this.closings++;
+    const pool = await opening?.catch(() => undefined);
+    if (pool === this.source) pool.off("error", ignore);
+    else await pool?.end();
+  }
+
+  private async retry<T>(work: (pool: PostgresPool, repeated: boolean) => Promise<T>): Promise<T> {
+    const { closings, options } = this;
+    let failedAt: number | undefined;
+    for (let pause = 10; ; pause = Math.min(pause * 2, LONGEST_BACKOFF_MS)) {
+      try {
+        const pool = await this.open();
+        await this.migrate(pool);
+        return await work(pool, failedAt !== undefined);
+      } catch (error) {
+        failedAt ??= Date.now();
+        const patience = Math.min(options.retryMs, this.reached ? Infinity : FIRST_CONTACT_MS);
+        if (isPassing(error) && Date.now() - failedAt < patience) {
+          await waitAtMost(pause * (0.5 + Math.random()));
+          if (closings === this.closings) continue;
+        }
+        throw explain(this.name, error);
+      }
+    }
+  }
+
+  private migrate(pool: PostgresPool): Promise<void> {
+    this.migrated ??= migrate(queryOn(pool), this.options.schema, this.name).then(
+      () => {
+        this.reached = true;
+      },
+      (error) => {
+        this.migrated = undefined;
+        throw error;
+      },
+    );
+    return this.migrated;
+  }
+}

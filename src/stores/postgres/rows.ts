@@ -1,0 +1,47 @@
+import type { ChainStatus } from "../../core/status.js";
+import type { ChainHead, ChainSummary, Commit } from "../../engine/store.js";
+
+export interface SummaryRow {
+  id: string;
+  flow: string;
+  status: ChainStatus;
+  labels: string;
+  created_at: number;
+  updated_at: number;
+  wake_at: number | null;
+}
+
+export type HeadRow = SummaryRow & Pick<ChainHead, "entries" | "lease" | "unread">;
+
+export const SUMMARY = "c.id, flow, status, labels, created_at, updated_at, wake_at";
+
+/** The columns of a `HeadRow`, from the table of chains named `c`. */
+export const headColumns = (schema: string): string => `${SUMMARY},
+  CASE WHEN token IS NULL THEN 'none' WHEN lease_until > clock_timestamp() THEN 'held'
+    ELSE 'expired' END AS lease,
+  (SELECT position FROM ${schema}.entries WHERE chain = c.key ORDER BY position DESC LIMIT 1)
+    AS entries,
+  EXISTS (SELECT FROM ${schema}.inbox WHERE chain = c.key) AS unread`;
+
+export function summaryOf(row: SummaryRow): ChainSummary {
+  return {
+    id: row.id,
+    flow: row.flow,
+    status: row.status,
+    labels: JSON.parse(row.labels),
+    createdAt: row.created_at,
+    updatedAt: row.updated_at,
+    wakeAt: row.wake_at ?? undefined,
+  };
+}
+
+export function headOf(row: HeadRow): ChainHead {
+  return { ...summaryOf(row), entries: row.entries, lease: row.lease, unread: row.unread };
+}
+
+/** The last three arguments of the schema's writing functions. They test for keys, not for truth. */
+export function argumentsOf({ position, entry, at, ...rest }: Commit): unknown[] {
+  const extra = Object.entries(rest).filter(([, value]) => value !== undefined && value !== false);
+  const json = extra.length > 0 ? JSON.stringify({ at, ...Object.fromEntries(extra) }) : null;
+  return [position, entry, json];
+}

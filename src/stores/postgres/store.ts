@@ -1,0 +1,220 @@
+import { randomId } from "../../core/ids.js";
+import { ChainStatus } from "../../core/status.js";
+import type {
+  ChainHead,
+  ChainSummary,
+  Commit,
+  DueQuery,
+  Lease,
+  ListQuery,
+  NewPost,
+  RequestQuery,
+  Store,
+  StoredChain,
+  StoredPost,
+} from "../../engine/store.js";
+import type { Database } from "./database.js";
+import { Notifications } from "./notifications.js";
+import {
+  argumentsOf,
+  type HeadRow,
+  headColumns,
+  headOf,
+  SUMMARY,
+  type SummaryRow,
+  summaryOf,
+} from "./rows.js";
+import { CHAIN_TABLES } from "./schema.js";
+
+const PRUNE_BATCH = 200;
+
+type CommitResult = Awaited<ReturnType<Store["commit"]>>;
+type LoadRow = HeadRow &
+  Pick<StoredChain, "tail" | "memory" | "posts"> & { snapshot: string | null };
+
+export class PostgresStore implements Store {
+  private readonly notifications: Notifications;
+  private readonly s: string;
+
+  constructor(readonly db: Database) {
+    this.notifications = new Notifications(db);
+    this.s = db.schema;
+  }
+
+  async create(
+    { id, flow, labels }: Pick<ChainSummary, "id" | "flow" | "labels">,
+    first: Commit,
+    lease?: { token: string; ms: number },
+  ): Promise<boolean> {
+    const [created] = await this.column<boolean>(
+      `SELECT ${this.s}.create_chain($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) AS value`,
+      ...[id, flow, JSON.stringify(labels), randomId(8), lease?.token, lease?.ms, first.at],
+      ...argumentsOf(first),
+    );
+    if (created) this.notifications.announce(id);
+    return created === true;
+  }
+
+  /** The head is read afterwards: the update may have waited for a commit that it cannot see. */
+  async claim({ chainId, token }: Lease, ms: number): ReturnType<Store["claim"]> {
+    const sql = `UPDATE ${this.s}.chains
+      SET token = $2, lease_until = clock_timestamp() + $3 * interval '1 ms',
+        takeovers = takeovers + (token IS NOT NULL AND NOT ($4 AND token = $2))::integer
+      WHERE id = $1 AND (token IS NULL OR lease_until <= clock_timestamp() OR ($4 AND token = $2))
+      RETURNING takeovers`;
+    const [taken] = await this.db.attempt((query, repeated) =>
+      query<{ takeovers: number }>(sql, chainId, token, ms, repeated),
+    );
+    const head = taken && (await this.head(chainId));
+    return head && { head, takeovers: taken.takeovers };
+  }
+
+  async renew(leases: readonly Lease[], ms: number): Promise<string[]> {
+    return this.column(
+      `WITH given AS (SELECT * FROM unnest($1::text[], $2::text[]) WITH ORDINALITY g (id, token, n)),
+        renewed AS (
+          UPDATE ${this.s}.chains c SET lease_until = clock_timestamp() + $3 * interval '1 ms'
+            FROM given WHERE c.id = given.id AND c.token = given.token RETURNING n)
+      SELECT id AS value FROM given WHERE n NOT IN (SELECT n FROM renewed) ORDER BY n`,
+      leases.map(({ chainId }) => chainId),
+      leases.map(({ token }) => token),
+      ms,
+    );
+  }
+
+  async commit({ chainId, token }: Lease, commit: Commit): Promise<CommitResult> {
+    const sql = `SELECT ${this.s}.commit_entry($1, $2, $3, $4, $5, $6) AS result`;
+    const written = argumentsOf(commit);
+    const [row] = await this.db.attempt((query, repeated) =>
+      query<{ result: CommitResult }>(sql, chainId, token, repeated, ...written),
+    );
+    if (!row || row.result === "lost") return "lost";
+    this.notifications.announce(chainId);
+    return row.result;
+  }
+
+  async post(chainId: string, { data, at, request, status }: NewPost): Promise<boolean> {
+    const sql = `SELECT ${this.s}.post($1, $2, $3, $4, $5, $6) AS value`;
+    const receipt = randomId(8);
+    const [accepted] = await this.column<boolean>(sql, chainId, receipt, data, at, request, status);
+    if (accepted) this.notifications.announce(chainId);
+    return accepted === true;
+  }
+
+  inbox(chainIds: readonly string[]): Promise<StoredPost[]> {
+    return this.db.query(
+      `SELECT id AS "chainId", number, data FROM ${this.s}.chains JOIN ${this.s}.inbox ON chain = key
+        WHERE id = ANY ($1) ORDER BY chain, number`,
+      chainIds,
+    );
+  }
+
+  async head(chainId: string): Promise<ChainHead | undefined> {
+    const sql = `SELECT ${headColumns(this.s)} FROM ${this.s}.chains c WHERE id = $1`;
+    const [row] = await this.db.query<HeadRow>(sql, chainId);
+    return row && headOf(row);
+  }
+
+  /** One statement, so that all of it is as of one moment. */
+  async load(chainId: string): Promise<StoredChain | undefined> {
+    const { s } = this;
+    const [row] = await this.db.query<LoadRow>(
+      `SELECT ${headColumns(s)}, shot.data AS snapshot,
+        to_json(ARRAY(SELECT data FROM ${s}.entries
+          WHERE chain = c.key AND position > coalesce(shot.position, 0) ORDER BY position)) AS tail,
+        to_json(ARRAY(SELECT json_build_object('key', key, 'value', value, 'append', append)
+          FROM ${s}.memory WHERE chain = c.key ORDER BY number)) AS memory,
+        to_json(ARRAY(SELECT json_build_object('chainId', c.id, 'number', number, 'data', data)
+          FROM ${s}.inbox WHERE chain = c.key ORDER BY number)) AS posts
+      FROM ${s}.chains c LEFT JOIN ${s}.snapshots shot ON shot.chain = c.key WHERE id = $1`,
+      chainId,
+    );
+    if (!row) return undefined;
+    const { snapshot, tail, memory, posts } = row;
+    return { head: headOf(row), snapshot: snapshot ?? undefined, tail, memory, posts };
+  }
+
+  entries(chainId: string, after: number, limit: number): Promise<string[]> {
+    const sql = `SELECT data AS value FROM ${this.s}.entries
+      WHERE chain = ${this.keyOf("$1")} AND position > $2::bigint ORDER BY position LIMIT $3`;
+    return this.column(sql, chainId, after, limit);
+  }
+
+  async blobs(chainId: string, ids: readonly number[]): ReturnType<Store["blobs"]> {
+    const sql = `SELECT id, data FROM ${this.s}.blobs
+      WHERE chain = ${this.keyOf("$1")} AND id = ANY ($2) ORDER BY id`;
+    const rows = await this.db.query<{ id: number; data: string }>(sql, chainId, ids);
+    return rows.map(({ id, data }) => [id, data]);
+  }
+
+  /** Each call is planned with its values, so a filter that is not given costs nothing. */
+  async list(query: ListQuery): Promise<ChainSummary[]> {
+    const { status, flow, prefix, after, limit, newestFirst } = query;
+    const rows = await this.db.query<SummaryRow>(
+      `SELECT ${SUMMARY} FROM ${this.s}.chains c
+        WHERE ($1::smallint[] IS NULL OR status = ANY ($1)) AND ($2::text IS NULL OR flow = $2)
+          AND ($3::text IS NULL OR id LIKE $3)
+          AND ($4::text IS NULL OR key ${newestFirst ? "<" : ">"} ${this.keyOf("$4")})
+        ORDER BY key ${newestFirst ? "DESC" : ""} LIMIT $5`,
+      ...[status, flow, prefix ? `${prefix.replace(/[\\%_]/g, "\\$&")}%` : null, after, limit],
+    );
+    return rows.map(summaryOf);
+  }
+
+  requests({ now, flow, after = "", limit }: RequestQuery): Promise<string[]> {
+    const sql = `SELECT data AS value FROM ${this.s}.requests r
+      WHERE id > $1 AND (deadline IS NULL OR deadline > $2)
+        AND ($3::text IS NULL OR (SELECT flow FROM ${this.s}.chains WHERE key = r.chain) = $3)
+      ORDER BY id LIMIT $4`;
+    return this.column(sql, after, now, flow, limit);
+  }
+
+  due({ now, flows, except, limit }: DueQuery): Promise<string[]> {
+    const chains = `${this.s}.chains WHERE flow = ANY ($2) AND id <> ALL ($3)`;
+    const sql = `SELECT id AS value FROM (
+        (SELECT id, lease_until, wake_at FROM ${chains}
+          AND token IS NOT NULL AND lease_until <= now() ORDER BY lease_until LIMIT $4)
+        UNION ALL (SELECT id, NULL, wake_at FROM ${chains}
+          AND token IS NULL AND wake_at <= $1 ORDER BY wake_at LIMIT $4)
+      ) due ORDER BY lease_until NULLS LAST, wake_at LIMIT $4`;
+    return this.column(sql, now, flows, except, limit);
+  }
+
+  /** In batches, so that no transaction is long. */
+  async prune(before: number): Promise<number> {
+    const { s } = this;
+    const deletes = CHAIN_TABLES.map(
+      (table) =>
+        `of_${table} AS (DELETE FROM ${s}.${table} WHERE chain = ANY (ARRAY(SELECT key FROM gone)))`,
+    );
+    const sql = `WITH gone AS (
+        DELETE FROM ${s}.chains WHERE key = ANY (ARRAY(
+          SELECT key FROM ${s}.chains WHERE status >= ${ChainStatus.FINISHED_NORMAL}
+            AND updated_at <= $1 LIMIT ${PRUNE_BATCH} FOR UPDATE SKIP LOCKED
+        )) RETURNING key
+      ), ${deletes.join(", ")} SELECT count(*) AS value FROM gone`;
+    for (let total = 0; ; ) {
+      const [count = 0] = await this.column<number>(sql, before);
+      total += count;
+      if (count < PRUNE_BATCH) return total;
+    }
+  }
+
+  watch(listener: (chainId: string) => void): () => void {
+    return this.notifications.watch(listener);
+  }
+
+  async close(): Promise<void> {
+    await this.notifications.close();
+    await this.db.close();
+  }
+
+  private keyOf(parameter: string): string {
+    return `(SELECT key FROM ${this.s}.chains WHERE id = ${parameter})`;
+  }
+
+  /** The column named `value` of each row. */
+  private async column<T = string>(sql: string, ...values: unknown[]): Promise<T[]> {
+    return (await this.db.query<{ value: T }>(sql, ...values)).map(({ value }) => value);
+  }
+}

@@ -1,0 +1,73 @@
+import { waitAtMost } from "../core/promises.js";
+import { isFinal } from "../core/status.js";
+import type { Engine } from "../runtime/scheduler.js";
+import type { Activities, Rest } from "./protocol.js";
+
+export const HEARTBEAT_MS = 1000;
+const LEASE_POLL_MS = 250;
+
+/**
+ * Drives the chain once, until it rests. While another process holds its lease this waits, because
+ * Temporal may miss a dead worker's heartbeats before the lease runs out, or give up on a slow one.
+ * Only the lease decides who drives, so a cancelled activity stops waiting but not driving.
+ */
+async function turn(engine: Engine, chainId: string, isOver: () => boolean): Promise<Rest> {
+  for (let driven = false; ; ) {
+    const head = await engine.store.head(chainId);
+    if (!head) return { ended: true };
+    if (head.lease === "none") {
+      if (isFinal(head.status)) return { ended: true };
+      if (head.wakeAt === undefined && !head.unread) return { ended: false };
+      const dueIn = head.unread ? 0 : Math.max(Math.ceil((head.wakeAt ?? 0) - engine.now()), 0);
+      if (dueIn > 0 || driven) return { ended: false, dueIn };
+    }
+    if (isOver()) return { ended: false, dueIn: 0 };
+    if (head.lease === "held" || driven) await waitAtMost(LEASE_POLL_MS);
+    if (head.lease === "held" || isOver()) continue;
+    await engine.drive(chainId);
+    driven = true;
+  }
+}
+
+/** The turns that one worker is taking. */
+export class Turns {
+  /** Chain ids, by the turn. An attempt that Temporal gave up on can overlap with its retry. */
+  readonly running = new Map<Promise<Rest>, string>();
+  stopping = false;
+
+  constructor(private readonly engine: Engine) {}
+
+  async activities(): Promise<Activities> {
+    const { Context } = await import("@temporalio/activity");
+    return {
+      driveChain: async (chainId) => {
+        const context = Context.current();
+        const beating = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+        const isOver = (): boolean => this.stopping || context.cancellationSignal.aborted;
+        const taken = turn(this.engine, chainId, isOver);
+        this.running.set(taken, chainId);
+        try {
+          return await taken;
+        } catch (error) {
+          // Temporal tries again for ever, on any worker. One may have a version of the flow that fits.
+          if (Number.isInteger(Math.log2(context.info.attempt))) this.engine.report(error);
+          throw error;
+        } finally {
+          clearInterval(beating);
+          this.running.delete(taken);
+        }
+      },
+    };
+  }
+
+  /** Resolves when every chain is at rest or handed back. */
+  async drain(ms: number): Promise<void> {
+    this.stopping = true;
+    const deadline = Date.now() + ms;
+    // A chain that was still being loaded is only there to drain a moment later.
+    while (this.running.size > 0) {
+      await this.engine.drain(this.running.values(), Math.max(deadline - Date.now(), 0));
+      await waitAtMost(10, Promise.allSettled(this.running.keys()));
+    }
+  }
+}

@@ -22,6 +22,7 @@ const COMMANDS: [name: string, summary: string, load: Loader][] = [
   ["prune", "Delete old finished chains", () => import("./commands/prune.js")],
   ["worker", "Fire timers and run queued chains", () => import("./commands/worker.js")],
   ["check", "Check a flow before a deploy", () => import("./commands/check.js")],
+  ["copy", "Copy chains from SQLite to PostgreSQL", () => import("./commands/copy.js")],
 ];
 
 let printsJson = false;

@@ -1,8 +1,8 @@
 import { fstatSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
-import { messageOf } from "../../core/errors.js";
-import { type JsonSchema, toJsonSchema } from "../../core/schema.js";
+import { FlowError, messageOf } from "../../core/errors.js";
+import { type JsonSchema, toJsonSchema, validate } from "../../core/schema.js";
 import type { Node } from "../../engine/node.js";
 import { inputSchemaOf } from "../../engine/shape.js";
 import { decodeText } from "../../flowfile/decode.js";
@@ -64,6 +64,22 @@ export async function readInput(
   if ("value" in reading) return reading.value;
   const given = JSON.stringify(text.slice(0, 200));
   throw usageError(`The input must be ${reading.expected}, not ${given}.`);
+}
+
+/** Flows whose first child gets their input, and whose failure is theirs. */
+const LED_BY_FIRST = ["sequential", "branch", "loop"];
+
+/** Refuses an input that the first step would refuse, before a chain is stored that no retry can mend. */
+export async function checkInput(node: Node, input: unknown): Promise<void> {
+  const first = LED_BY_FIRST.includes(node.kind) ? node.slots?.[0] : undefined;
+  if (first) return checkInput(first.node, input);
+  const { problem } = (node.input && (await validate(node.input, input))) ?? {};
+  if (problem === undefined) return;
+  const message =
+    input === undefined
+      ? "This flow needs an input. Give it as an argument, with --input-file, or on stdin."
+      : `The input is not valid: ${problem}.`;
+  throw new FlowError("INVALID_INPUT", message);
 }
 
 /** The memory that `--set` gives. A value that a step has as a parameter is read by that schema. */

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { type AttendOptions, attend, attendOptions } from "../chain/attend.js";
-import { type InputOptions, readInput, readMemory } from "../chain/input.js";
+import { checkInput, type InputOptions, readInput, readMemory } from "../chain/input.js";
 import { type NamedFlow, openRuntime } from "../project/runtime.js";
 
 interface Options extends AttendOptions, InputOptions {
@@ -13,6 +13,7 @@ async function run(path: string, argument: string | undefined, options: Options)
   const { name, labels, node } = flows[0] as NamedFlow;
   const memory = readMemory(node, options.set ?? []);
   const input = await readInput(node, argument, options);
+  await checkInput(node, input);
   const chain = runtime.chain(name, { id: options.id, labels, memory });
   await attend({ runtime, chain }, options, () => chain.execute(input, { wait: options.wait }));
 }

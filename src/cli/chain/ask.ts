@@ -1,5 +1,6 @@
 import { isCancel, select, text } from "@clack/prompts";
-import type { InputRequest, Parameter } from "../../engine/request.js";
+import { messageOf } from "../../core/errors.js";
+import { type InputRequest, matchAnswer, type Parameter } from "../../engine/request.js";
 import { note, style } from "../terminal/output.js";
 import { safeLine } from "../terminal/text.js";
 import { describeQuestion } from "./report.js";
@@ -29,6 +30,22 @@ async function askFor(parameter: Parameter, signal: AbortSignal): Promise<unknow
   return (readValue(typed, schema) as { value: unknown }).value;
 }
 
+/** Checks one field at once, so that a slip does not mean typing all of them again. */
+async function accepts(request: InputRequest, field: Parameter, value: unknown): Promise<boolean> {
+  try {
+    await matchAnswer(
+      [{ ...request, parameters: [field] }],
+      [],
+      { [field.name]: value },
+      request.id,
+    );
+    return true;
+  } catch (error) {
+    note(style("yellow", safeLine(messageOf(error))));
+    return false;
+  }
+}
+
 /** Asks on the terminal. Resolves to nothing if the person leaves, or `signal` aborts. */
 export async function askInPlace(
   request: InputRequest,
@@ -41,7 +58,10 @@ export async function askInPlace(
   }
   const entries: [string, unknown][] = [];
   for (const parameter of request.parameters) {
-    const value = await askFor(parameter, signal);
+    let value = await askFor(parameter, signal);
+    while (!isCancel(value) && !(await accepts(request, parameter, value))) {
+      value = await askFor(parameter, signal);
+    }
     if (isCancel(value)) return undefined;
     if (value !== undefined) entries.push([parameter.name, value]);
   }

@@ -80,7 +80,7 @@ export function owns(flow: NamedFlow, chain: ChainSummary): boolean {
 
 export async function schedulerOf(address: string | undefined): Promise<Scheduler | undefined> {
   if (address === undefined) return undefined;
-  throw new FlowError("MISSING_DEPENDENCY", "This build has no Temporal scheduler.");
+  return (await import("../../temporal/index.js")).temporal({ address });
 }
 
 /** Loads flow files and opens a runtime for them. The caller closes it. */

@@ -13,6 +13,9 @@ export function hasStore(location: string): boolean {
 
 /** Opens the store that `--store` names. With `create: false`, a missing file reads as empty. */
 export async function openStore(location = DEFAULT_STORE, { create = true } = {}): Promise<Store> {
+  if (POSTGRES.test(location)) {
+    return (await import("../../stores/postgres/index.js")).postgres(location);
+  }
   // The location is left out of the message, since it may hold a password.
   if (location === "" || location.includes("://")) {
     throw usageError("--store takes the path of a SQLite file, or a postgres:// URL.");

@@ -1,5 +1,5 @@
 import { FlowError } from "../core/errors.js";
-import { waitAtMost } from "../core/promises.js";
+import { ignore, waitAtMost } from "../core/promises.js";
 import { ChainStatus, isFinal } from "../core/status.js";
 import type { Execution } from "../engine/execution.js";
 import type { Journal } from "../engine/journal/journal.js";
@@ -10,9 +10,17 @@ const MOST_TAKEOVERS = 5;
 /** When draining, a chain gets this long to come to rest before it is stopped between steps. */
 const FINISH_MS = 2000;
 
+/** A lease just taken, and how the chain stood. */
+export interface Claim {
+  readonly lease: Lease;
+  readonly takeovers: number;
+  readonly unread: boolean;
+}
+
 /** One process's turn at a chain: from taking its lease until it is at rest, or lost. */
 export class Drive {
   readonly execution: Execution;
+  readonly lease: Lease;
   /** Resolves to false if the chain was left for another process. Rejects on a store fault. */
   readonly done: Promise<boolean>;
   private read = 0;
@@ -20,18 +28,42 @@ export class Drive {
   private releasing = false;
   private errands: Promise<void> = Promise.resolve();
   private openErrands = 0;
+  private advancing = false;
 
   constructor(
     private readonly store: Store,
     readonly journal: Journal,
-    readonly lease: Lease,
-    claimed: { takeovers: number; unread: boolean },
+    claim: Claim,
     onEnd: () => void,
   ) {
     this.execution = journal.execution;
     this.execution.onDue = () => this.errand(() => this.fireTimers());
-    journal.begin(lease);
-    this.done = this.run(claimed).finally(onEnd);
+    this.lease = claim.lease;
+    journal.begin(claim.lease);
+    const leave = this.execution.clock.attend?.(this);
+    this.done = this.run(claim).finally(() => {
+      leave?.();
+      onEnd();
+    });
+    // Whoever began it may have something else to await first.
+    this.done.catch(ignore);
+  }
+
+  /** Its state is still the chain's, as far as this process knows. */
+  get isLive(): boolean {
+    return !this.journal.fault && !this.journal.released;
+  }
+
+  /** It waits for the store, and not for steps. A test clock reads this. */
+  get isBusy(): boolean {
+    return !this.advancing || this.openErrands > 0;
+  }
+
+  /** Resolves once its state has taken in the inbox, and is stored. */
+  async sync(): Promise<void> {
+    this.checkInbox();
+    await this.errands;
+    await this.journal.commit();
   }
 
   /** Applies posts that were read from the inbox. Those it has seen before are passed over. */
@@ -69,26 +101,24 @@ export class Drive {
       this.releasing = true;
       await journal.release(execution.clock.now(), true);
     }
-    await this.done.catch(() => false);
+    await this.done.catch(ignore);
   }
 
-  private async run({
-    takeovers,
-    unread,
-  }: {
-    takeovers: number;
-    unread: boolean;
-  }): Promise<boolean> {
+  private async run({ takeovers, unread }: Claim): Promise<boolean> {
     const { execution, journal } = this;
     journal.takenOver = takeovers > 0;
     execution.wanted ||= takeovers > 0 || execution.status <= ChainStatus.START;
-    if (unread) this.errand(() => this.readInbox());
+    if (unread) this.checkInbox();
     if (execution.root) this.errand(() => this.fireTimers());
     await this.errands;
     if (takeovers >= MOST_TAKEOVERS) this.giveUp(takeovers);
 
-    while (!journal.fault && !journal.released) {
+    while (this.isLive) {
+      // Each walk clears the alarm as it ends, but sleeps fall due while the next one runs, too.
+      if (execution.root) execution.waits.setAlarm(execution.waits.nextDeadline);
+      this.advancing = true;
       await execution.advance();
+      this.advancing = false;
       while (this.openErrands > 0) await this.errands;
       if (journal.fault || execution.wanted) continue;
       this.releasing = true;
@@ -103,7 +133,7 @@ export class Drive {
     await journal.commit();
     execution.onDue = undefined;
     execution.waits.setAlarm(undefined);
-    if (!journal.released) await this.store.renew([this.lease], 0).catch(() => []);
+    if (!journal.released) await this.store.renew([this.lease], 0).catch(ignore);
     if (journal.fault && journal.fault !== "lost") throw journal.fault;
     return journal.released && execution.status !== ChainStatus.START;
   }
@@ -120,7 +150,7 @@ export class Drive {
     const frames = execution.root?.subtree() ?? [];
     const path = frames.findLast((f) => !f.ended && !f.note?.wait && !f.note?.paused)?.path;
     const message =
-      `The process running this chain died ${takeovers} times in a row without finishing a step` +
+      `The process running this chain died, or could not write, ${takeovers} times in a row without finishing a step` +
       `${path ? `, last in "${path}"` : ""}. Fix the cause, then retry().`;
     execution.fail(new FlowError("CRASH_LOOP", message, { path }));
     this.journal.progressed();
@@ -128,7 +158,7 @@ export class Drive {
 
   /** Errands run one at a time, and the lease is not given up while one is open. */
   private errand(work: () => Promise<void>): void {
-    if (this.releasing) return;
+    if (this.releasing || !this.isLive) return;
     this.openErrands++;
     this.errands = this.errands
       .then(() => (this.journal.fault ? undefined : work()))

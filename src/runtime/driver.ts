@@ -1,17 +1,20 @@
 import { FlowError, quoteAll } from "../core/errors.js";
 import { randomId } from "../core/ids.js";
+import { ignore } from "../core/promises.js";
+import { ChainStatus, isFinal } from "../core/status.js";
 import { Execution } from "../engine/execution.js";
 import { type Classes, Codec } from "../engine/journal/codec.js";
-import { chooseVersion } from "../engine/journal/fit.js";
+import { chooseVersion, type Version } from "../engine/journal/fit.js";
 import { Journal } from "../engine/journal/journal.js";
 import { restore } from "../engine/journal/restore.js";
 import type { Node } from "../engine/node.js";
 import type { Post } from "../engine/post.js";
 import { report, type Settings } from "../engine/settings.js";
-import type { ChainHead, Lease, Store } from "../engine/store.js";
-import { Changes, POLL_MS } from "./changes.js";
-import { Drive } from "./drive.js";
+import type { ChainHead, ChainSummary, Lease, Store } from "../engine/store.js";
+import { Changes } from "./changes.js";
+import { type Claim, Drive } from "./drive.js";
 import type { Scheduler } from "./scheduler.js";
+import { startUpkeep } from "./upkeep.js";
 
 /** A stored chain as read at one moment. */
 export interface Loaded {
@@ -20,7 +23,7 @@ export interface Loaded {
   /** What was in its inbox. */
   readonly posts: readonly Post[];
   /** The version of the flow it will run on, once that has been checked. */
-  version?: { node: Node; verdict: string };
+  version?: Version;
 }
 
 export interface DriverOptions {
@@ -32,18 +35,43 @@ export interface DriverOptions {
   readonly scheduler: Scheduler | undefined;
 }
 
+/** Is given the state that is about to be driven, before any of it runs. */
+type Adopt = (journal: Journal) => void;
+
 export function chainNotFound(id: string): FlowError {
   const message = `There is no chain ${JSON.stringify(id)} in this store. Check the id and the store.`;
   return new FlowError("CHAIN_NOT_FOUND", message);
 }
 
-/** Loads chains, takes their leases, and looks after the leases and inboxes of those it drives. */
+export function runtimeClosed(): FlowError {
+  const message = "The runtime is closed. Its unfinished chains are stored, and can be resumed.";
+  return new FlowError("INVALID_STATE", message);
+}
+
+export function hasWork(head: ChainHead, now: number): boolean {
+  if (head.lease !== "none" || head.unread || head.status <= ChainStatus.START) return true;
+  return (head.wakeAt ?? Infinity) <= now;
+}
+
+/** Ending a chain needs none of its code, and is the way out when no version of it fits. */
+export function isEnding({ head, journal, posts }: Loaded): boolean {
+  if (isFinal(head.status) || journal.execution.error?.code === "CANCELLED") return true;
+  return posts.some(({ type }) => type === "cancel");
+}
+
+/** Creates and loads chains, and takes their leases in order to drive them. */
 export class Driver {
   readonly store: Store;
   readonly changes: Changes;
   readonly active = new Map<string, Drive>();
+  /** How to have each of this runtime's workers look for work now. */
+  readonly nudges = new Set<() => void>();
+  /** From here on, a chain that was drained is not taken up again. */
+  closing = false;
   closed = false;
-  private upkeep: (() => void) | undefined;
+  private readonly underWay = new Set<Promise<unknown>>();
+  private halted = false;
+  private stopUpkeep: (() => void) | undefined;
 
   constructor(readonly options: DriverOptions) {
     this.store = options.store;
@@ -51,9 +79,7 @@ export class Driver {
   }
 
   checkOpen(): void {
-    if (!this.closed) return;
-    const message = "The runtime is closed. Its unfinished chains are stored, and can be resumed.";
-    throw new FlowError("INVALID_STATE", message);
+    if (this.closed) throw runtimeClosed();
   }
 
   versionsOf(flow: string): readonly Node[] {
@@ -72,14 +98,29 @@ export class Driver {
     return execution.journal;
   }
 
-  async load(id: string, settings: Settings): Promise<Loaded | undefined> {
+  /** Does work on the store that closing the runtime, and a test clock, must wait for. */
+  async using<T>(work: (store: Store) => Promise<T>): Promise<T> {
     this.checkOpen();
-    const stored = await this.store.load(id);
-    if (!stored) return undefined;
-    const journal = this.blank(id, settings);
-    await restore(journal, stored, (ids) => this.store.blobs(id, ids));
-    const posts = stored.posts.map(({ data }) => journal.values.codec.decode(data) as Post);
-    return { head: stored.head, journal, posts };
+    const leave = this.options.settings.clock?.attend?.({ isBusy: true });
+    const working = work(this.store);
+    this.underWay.add(working);
+    try {
+      return await working;
+    } finally {
+      this.underWay.delete(working);
+      leave?.();
+    }
+  }
+
+  load(id: string, settings: Settings): Promise<Loaded | undefined> {
+    return this.using(async (store) => {
+      const stored = await store.load(id);
+      if (!stored) return undefined;
+      const journal = this.blank(id, settings);
+      await restore(journal, stored, (ids) => store.blobs(id, ids));
+      const posts = stored.posts.map(({ data }) => journal.values.codec.decode(data) as Post);
+      return { head: stored.head, journal, posts };
+    });
   }
 
   /** Picks the version of the flow to resume on, or throws why there is none. Writes nothing. */
@@ -93,94 +134,98 @@ export class Driver {
     loaded.version ??= await chooseVersion(journal, this.versionsOf(head.flow));
   }
 
-  newLease(chainId: string): Lease {
-    return { chainId, token: randomId(8) };
+  /** Stores a new chain, and with `run` starts to drive it. */
+  create(
+    chain: Pick<ChainSummary, "id" | "flow" | "labels">,
+    journal: Journal,
+    run: boolean,
+    adopt: Adopt,
+  ): Promise<Drive | "queued" | "exists"> {
+    return this.using(async (store) => {
+      const version = await chooseVersion(journal, this.versionsOf(chain.flow));
+      const lease = run ? newLease(chain.id) : undefined;
+      const leased = lease && { token: lease.token, ms: this.options.leaseMs };
+      if (!(await store.create(chain, journal.first(), leased))) return "exists";
+      adopt(journal);
+      if (!lease) return "queued";
+      return this.drive({ journal, version }, { lease, takeovers: 0, unread: false });
+    });
   }
 
-  /**
-   * Takes the chain's lease and drives it, unless another process has it. `prepare` gets the state
-   * that will be driven, and runs before anything does.
-   */
-  async claim(
-    seen: Loaded,
-    prepare: (loaded: Loaded) => Promise<void>,
-  ): Promise<Drive | undefined> {
-    const { id } = seen.head;
-    if (this.active.has(id)) return undefined;
-    await prepare(seen);
-    this.checkOpen();
-    const lease = this.newLease(id);
-    const claimed = await this.store.claim(lease, this.options.leaseMs);
-    if (!claimed) return undefined;
-    let loaded: Loaded | undefined = seen;
-    try {
-      if (claimed.head.entries !== seen.head.entries || seen.journal.fault) {
-        loaded = await this.load(id, seen.journal.execution.settings);
-        if (!loaded) throw chainNotFound(id);
-        await prepare(loaded);
-      }
-      this.checkOpen();
-    } catch (error) {
-      await this.store.renew([lease], 0).catch(() => []);
-      throw error;
-    }
-    loaded.journal.status = claimed.head.status;
-    return this.drive(loaded, lease, { takeovers: claimed.takeovers, unread: claimed.head.unread });
+  /** Takes the chain's lease and drives it, unless another process has it. */
+  claim(seen: Loaded, adopt: Adopt): Promise<Drive | undefined> {
+    return this.using(async (store) => {
+      const { id } = seen.head;
+      if (this.active.get(id)?.isLive) return undefined;
+      if (!isEnding(seen)) await this.bind(seen);
+      const lease = newLease(id);
+      const claimed = await store.claim(lease, this.options.leaseMs);
+      if (!claimed) return undefined;
+      const { head, takeovers } = claimed;
+      const loaded = await this.current(seen, head).catch(async (error) => {
+        await store.renew([lease], 0).catch(ignore);
+        throw error;
+      });
+      loaded.journal.status = head.status;
+      adopt(loaded.journal);
+      return this.drive(loaded, { lease, takeovers, unread: head.unread });
+    });
   }
 
-  drive(
-    { journal, version }: Pick<Loaded, "journal" | "version">,
-    lease: Lease,
-    claimed: { takeovers: number; unread: boolean },
-  ): Drive {
+  /** Stops driving these chains as gently as `ms` allows, leaving them resumable. */
+  async drain(chainIds: Iterable<string>, ms: number): Promise<void> {
+    await Promise.all([...chainIds].map((id) => this.active.get(id)?.drain(ms)));
+  }
+
+  /** Lets the steps that are running finish, and starts no other. For use just before closing. */
+  halt(): void {
+    this.closing = this.halted = true;
+    for (const { execution } of this.active.values()) execution.suspended = true;
+  }
+
+  /** Refuses new work, and drains what is still here until `deadline`. */
+  async close(deadline: number): Promise<void> {
+    this.closed = true;
+    await Promise.allSettled(this.underWay);
+    await this.drain(this.active.keys(), Math.max(deadline - Date.now(), 0));
+    this.changes.close();
+  }
+
+  /** `seen` will do unless the chain has moved since, or that copy of it has been driven. */
+  private async current(seen: Loaded, head: ChainHead): Promise<Loaded> {
+    const unmoved = head.entries === seen.head.entries && head.createdAt === seen.head.createdAt;
+    if (unmoved && !seen.journal.begun) return seen;
+    const loaded = await this.load(head.id, seen.journal.execution.settings);
+    if (!loaded) throw chainNotFound(head.id);
+    if (!isEnding(loaded)) await this.bind(loaded);
+    return loaded;
+  }
+
+  private drive({ journal, version }: Pick<Loaded, "journal" | "version">, claim: Claim): Drive {
     const { execution } = journal;
+    const { store, active, options } = this;
+    execution.suspended = this.halted;
     if (version) {
       execution.use(version.node);
-      if (execution.facts.get("fits") !== version.verdict)
-        execution.setFact("fits", version.verdict);
+      const { verdict } = version;
+      if (execution.facts.get("fits") !== verdict) execution.setFact("fits", verdict);
     }
-    const drive: Drive = new Drive(this.store, journal, lease, claimed, () => {
-      if (this.active.get(lease.chainId) === drive) this.active.delete(lease.chainId);
-      if (this.active.size > 0) return;
-      this.upkeep?.();
-      this.upkeep = undefined;
+    const drive: Drive = new Drive(store, journal, claim, () => {
+      if (active.get(execution.id) === drive) active.delete(execution.id);
+      if (active.size > 0) return;
+      this.stopUpkeep?.();
+      this.stopUpkeep = undefined;
     });
-    this.active.set(lease.chainId, drive);
-    this.upkeep ??= this.startUpkeep();
+    // One that is still here had let its lease run out.
+    active.get(execution.id)?.lose();
+    active.set(execution.id, drive);
+    this.stopUpkeep ??= startUpkeep(store, active, options.leaseMs, (error) => {
+      if (!this.closed) report(options.settings, error);
+    });
     return drive;
   }
+}
 
-  /** One timer renews all leases and one reads all inboxes, however many chains are running. */
-  private startUpkeep(): () => void {
-    const { leaseMs, settings } = this.options;
-    const every = (
-      ms: number,
-      work: (drives: Map<string, Drive>) => Promise<void>,
-    ): (() => void) => {
-      let busy = false;
-      const timer = setInterval(
-        async () => {
-          if (busy) return;
-          busy = true;
-          await work(new Map(this.active)).catch((error) => this.closed || report(settings, error));
-          busy = false;
-        },
-        Math.min(ms, 2 ** 31 - 1),
-      );
-      return () => clearInterval(timer);
-    };
-    const stops = [
-      every(leaseMs / 3, async (drives) => {
-        const leases = [...drives.values()].map(({ lease }) => lease);
-        for (const id of await this.store.renew(leases, leaseMs)) drives.get(id)?.lose();
-      }),
-      every(POLL_MS, async (drives) => {
-        const posts = await this.store.inbox([...drives.keys()]);
-        for (const post of posts) drives.get(post.chainId)?.receive([post]);
-      }),
-    ];
-    return () => {
-      for (const stop of stops) stop();
-    };
-  }
+function newLease(chainId: string): Lease {
+  return { chainId, token: randomId(8) };
 }

@@ -2,11 +2,12 @@ import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { randomId } from "../core/ids.js";
 import { checkCount, checkName, checkOptions } from "../core/options.js";
+import { isPlainObject } from "../core/plain.js";
 import { ChainStatus } from "../core/status.js";
 import { Chain, type ChainOptions, type RunOptions } from "../engine/chain/chain.js";
 import { HOST } from "../engine/chain/host.js";
 import { type AnyChild, type Child, toNode } from "../engine/child.js";
-import type { Classes } from "../engine/journal/codec.js";
+import { type Classes, checkClasses } from "../engine/journal/codec.js";
 import { memoryStore } from "../engine/memory-store.js";
 import type { Node } from "../engine/node.js";
 import type { InputRequest } from "../engine/request.js";
@@ -60,6 +61,14 @@ function checkStoredName(what: string, name: string): string {
   throw new FlowError("INVALID_ARGUMENT", message);
 }
 
+function checkLabels(labels: unknown = {}): void {
+  if (isPlainObject(labels) && Object.values(labels).every((v) => typeof v === "string")) return;
+  throw new FlowError(
+    "INVALID_ARGUMENT",
+    'labels must be a record of text, such as { user: "7" }.',
+  );
+}
+
 function pageSize(limit: number | undefined): number | undefined {
   if (limit === undefined || limit === Infinity) return undefined;
   return checkCount("limit", limit, 0, "INVALID_ARGUMENT");
@@ -99,6 +108,11 @@ export class Runtime<F extends Flows = Flows> {
       ...settings
     } = options;
     limitsOf(settings);
+    checkClasses(classes);
+    if (typeof store?.commit !== "function") {
+      const message = 'store must be a Store, such as sqlite("chains.db") from "batonflow/sqlite".';
+      throw new FlowError("INVALID_ARGUMENT", message);
+    }
     const leaseMs = checkCount("lease", toMilliseconds(lease, "lease"), 1, "INVALID_ARGUMENT");
     this.#driver = new Driver({
       store,
@@ -114,6 +128,7 @@ export class Runtime<F extends Flows = Flows> {
   /** A new chain, in `READY`. Nothing is stored until it is executed. */
   chain<Name extends keyof F & string>(flow: Name, options: ChainOptions = {}): ChainOf<F[Name]> {
     this.#driver.versionsOf(flow);
+    checkLabels(options.labels);
     const id = checkStoredName("A chain's id", options.id ?? randomId());
     return this.#handle(id, flow, options).chain as ChainOf<F[Name]>;
   }
@@ -167,9 +182,18 @@ export class Runtime<F extends Flows = Flows> {
     checkOptions("work", options, ["concurrency"], "INVALID_ARGUMENT");
     const concurrency = checkCount("concurrency", options.concurrency ?? 32, 1, "INVALID_ARGUMENT");
     const engine = this.#engine();
+    const { nudges, options: own } = this.#driver;
+    const enlist = (worker: PollingWorker): (() => void) => {
+      const leave = own.settings.clock?.attend?.(worker);
+      nudges.add(worker.nudge);
+      return () => {
+        nudges.delete(worker.nudge);
+        leave?.();
+      };
+    };
     const worker =
-      this.#driver.options.scheduler?.work(engine, { concurrency }) ??
-      new PollingWorker(engine, concurrency);
+      own.scheduler?.work(engine, { concurrency }) ??
+      new PollingWorker(engine, concurrency, enlist);
     this.#workers.add(worker);
     return worker;
   }
@@ -183,11 +207,11 @@ export class Runtime<F extends Flows = Flows> {
   async #close(timeout: number): Promise<void> {
     const driver = this.#driver;
     const deadline = Date.now() + timeout;
+    driver.closing = true;
     const stopped = Promise.all([...this.#workers].map((worker) => worker.stop({ timeout })));
-    await Promise.all([stopped, this.#engine().drain(driver.active.keys(), timeout)]);
-    driver.closed = true;
-    await this.#engine().drain(driver.active.keys(), Math.max(deadline - Date.now(), 0));
-    driver.changes.close();
+    // The steps that are finishing may still use the runtime, so it refuses nothing until they have.
+    await Promise.all([stopped, driver.drain(driver.active.keys(), timeout)]);
+    await driver.close(deadline);
     await driver.options.scheduler?.close();
     await driver.store.close();
   }
@@ -212,9 +236,7 @@ export class Runtime<F extends Flows = Flows> {
       flows: [...options.flows.keys()],
       now: () => this.#now(),
       drive: (id) => this.#handle(id, undefined, {}).host.work(),
-      async drain(ids, ms) {
-        await Promise.all([...ids].map((id) => active.get(id)?.drain(ms)));
-      },
+      drain: (ids, ms) => this.#driver.drain(ids, ms),
       checkInbox: (id) => active.get(id)?.checkInbox(),
       watch: (listener) => changes.watch(undefined, listener),
       report: (error) => report(options.settings, error),

@@ -17,21 +17,37 @@ export function drainTime({ timeout = "30s" }: DrainOptions = {}): number {
 export class PollingWorker implements Worker {
   private readonly running = new Map<string, Promise<void>>();
   private readonly setAside = new Map<string, number>();
-  private nudge = deferred();
+  private nudged = deferred();
   private stopping = false;
   private readonly polling: Promise<void>;
 
   constructor(
     private readonly engine: Engine,
     private readonly concurrency: number,
+    /** Lets the runtime know of it for as long as it polls. Returns a way to leave. */
+    enlist: (worker: PollingWorker) => () => void,
   ) {
-    this.polling = this.poll();
+    this.polling = this.poll().finally(enlist(this));
+  }
+
+  /** Has it look for work now. */
+  readonly nudge = (): void => this.nudged.resolve();
+
+  /** When it will next take a chain, if that is by `until`. A test clock asks this. */
+  async nextDue(until: number): Promise<number | undefined> {
+    const { engine } = this;
+    if (this.stopping || this.running.size >= this.concurrency) return undefined;
+    const [id] = await this.due(until, 1);
+    const head = id === undefined ? undefined : await engine.store.head(id);
+    const time = head && (head.lease === "none" ? head.wakeAt : engine.now());
+    if (time !== undefined && time <= engine.now()) this.nudge();
+    return time;
   }
 
   async stop(options?: DrainOptions): Promise<void> {
     const ms = drainTime(options);
     this.stopping = true;
-    this.nudge.resolve();
+    this.nudge();
     await this.polling;
     // A chain that was still being loaded is only there to drain a moment later.
     const deadline = Date.now() + ms;
@@ -44,7 +60,7 @@ export class PollingWorker implements Worker {
   private async poll(): Promise<void> {
     let pause = POLL_MS;
     while (!this.stopping) {
-      this.nudge = deferred();
+      this.nudged = deferred();
       try {
         await this.takeDue();
         pause = POLL_MS;
@@ -52,18 +68,21 @@ export class PollingWorker implements Worker {
         this.engine.report(error);
         pause = Math.min(pause * 2, LONGEST_BACKOFF_MS);
       }
-      await waitAtMost(pause, this.nudge.promise);
+      await waitAtMost(pause, this.nudged.promise);
     }
   }
 
   private async takeDue(): Promise<void> {
+    const limit = Math.min(this.concurrency - this.running.size, 1000);
+    const due = limit > 0 ? await this.due(this.engine.now(), limit) : [];
+    for (const id of this.stopping ? [] : due) this.running.set(id, this.drive(id));
+  }
+
+  private due(now: number, limit: number): Promise<string[]> {
     const { engine, running, setAside } = this;
-    const limit = Math.min(this.concurrency - running.size, 1000);
-    if (limit <= 0) return;
     for (const [id, until] of setAside) if (until <= Date.now()) setAside.delete(id);
     const except = [...running.keys(), ...setAside.keys()];
-    const due = await engine.store.due({ now: engine.now(), flows: engine.flows, except, limit });
-    for (const id of this.stopping ? [] : due) running.set(id, this.drive(id));
+    return engine.store.due({ now, flows: engine.flows, except, limit });
   }
 
   private async drive(id: string): Promise<void> {
@@ -76,6 +95,6 @@ export class PollingWorker implements Worker {
     }
     this.running.delete(id);
     // On a later turn, so that a store that answers at once cannot keep the event loop from turning.
-    nextTurn(() => this.nudge.resolve());
+    nextTurn(this.nudge);
   }
 }

@@ -44,6 +44,21 @@ function isObject(value: unknown): value is object {
   return typeof value === "object" && value !== null;
 }
 
+function typeOf(entry: Classes[string]): Class {
+  return typeof entry === "function" ? entry : entry.type;
+}
+
+export function checkClasses(classes: Classes = {}): void {
+  const isClass = (value: unknown): boolean => typeof value === "function" && "prototype" in value;
+  const isEntry = (entry: Classes[string]): boolean =>
+    typeof entry === "function"
+      ? isClass(entry)
+      : isClass(entry?.type) && [entry.encode, entry.decode].every((f) => typeof f === "function");
+  if (isPlainObject(classes) && Object.values(classes).every(isEntry)) return;
+  const message = "classes must be a record of classes, or of { type, encode, decode }, by name.";
+  throw new FlowError("INVALID_ARGUMENT", message);
+}
+
 /** Turns values into text and back, with devalue doing the work and these rules on top. */
 export class Codec {
   /** A stored class that is not registered here. Its instances are read as plain data. */
@@ -56,7 +71,7 @@ export class Codec {
 
   constructor(private readonly classes: Classes = {}) {
     for (const [name, entry] of Object.entries(classes)) {
-      this.names.set(("type" in entry ? entry.type : entry).prototype, name);
+      this.names.set(typeOf(entry).prototype, name);
     }
     this.reducers = {
       Class: (value) => isObject(value) && this.reduceClass(value),
@@ -70,7 +85,7 @@ export class Codec {
         isPlainObject(value) && Object.hasOwn(value, "__proto__") && Object.entries(value),
     };
     this.revivers = {
-      Class: ([name, stored]) => this.reviveClass(name, stored),
+      Class: (payload) => this.reviveClass(payload),
       Error: (stored) => this.reviveError(stored),
       Message: ({ role, parts, ...details }) => new Message(role, parts, details),
       Prompt: (messages) => Prompt.from(messages),
@@ -99,7 +114,7 @@ export class Codec {
     if (prototype === Object.prototype || prototype === Array.prototype) return undefined;
     const name = this.names.get(prototype);
     const entry = name === undefined ? undefined : this.classes[name];
-    if (entry && "type" in entry) return [name, entry.encode(value)];
+    if (typeof entry === "object") return [name, entry.encode(value)];
     if (value instanceof Error) return undefined;
     if (BUILT_IN.some((type) => value instanceof type && prototype !== type.prototype)) {
       // devalue would store it as its base class, and lose the rest in silence.
@@ -108,14 +123,20 @@ export class Codec {
     return entry && [name, { ...value }];
   }
 
-  private reviveClass(name: string, stored: unknown): unknown {
+  /** In a cycle, devalue first passes the payload without its data, and later the same one whole. */
+  private reviveClass(payload: [name: string, stored: unknown, instance?: object]): unknown {
+    const [name, stored] = payload;
     const entry = Object.hasOwn(this.classes, name) ? this.classes[name] : undefined;
     if (!entry) {
       this.missingClass = name;
       return stored;
     }
-    if ("type" in entry) return entry.decode(stored);
-    return defineAll(Object.create(entry.prototype), stored as Fields);
+    if (typeof entry === "object") {
+      if (1 in payload) return entry.decode(stored);
+      throw new Error(`an instance of "${name}" contains itself, which decode cannot rebuild`);
+    }
+    payload[2] ??= Object.create(entry.prototype) as object;
+    return defineAll(payload[2], (stored ?? {}) as Fields);
   }
 
   /** An error must always be storable, so a field that is not, such as a socket, is left out. */

@@ -50,6 +50,12 @@ export function findMisfit(node: Node, trace: Trace, path: string): string | und
   return own && `in "${path}", ${own}`;
 }
 
+/** One version of a flow, and the verdict that a chain fits it. */
+export interface Version {
+  readonly node: Node;
+  readonly verdict: string;
+}
+
 const signatures = new WeakMap<readonly Node[], string>();
 
 function signatureOf(versions: readonly Node[]): string {
@@ -67,13 +73,10 @@ function signatureOf(versions: readonly Node[]): string {
  * The first of `versions` that the chain fits, with the verdict to store under the fact `"fits"`.
  * The journal is read only when the structure of the versions differs from that at the last verdict.
  */
-export async function chooseVersion(
-  journal: Journal,
-  versions: readonly Node[],
-): Promise<{ node: Node; verdict: string }> {
+export async function chooseVersion(journal: Journal, versions: readonly Node[]): Promise<Version> {
   const { root, facts, id } = journal.execution;
   const signature = signatureOf(versions);
-  const choose = (index: number): { node: Node; verdict: string } => ({
+  const choose = (index: number): Version => ({
     node: versions[index] as Node,
     verdict: `${signature}:${index}`,
   });

@@ -57,6 +57,16 @@ export class Journal {
     this.values = new Values(codec);
   }
 
+  /** It has been driven, so it no longer shows the chain as it was loaded. */
+  get begun(): boolean {
+    return this.lease !== undefined;
+  }
+
+  /** The `seq` of the last event that listeners have been told of. */
+  get told(): number {
+    return (this.unheard[0]?.seq ?? this.execution.seq + 1) - 1;
+  }
+
   /** A promise while pieces come faster than they are stored. */
   get backlog(): Promise<void> | undefined {
     return this.batch.events.length > MOST_PIECES ? this.commit() : undefined;

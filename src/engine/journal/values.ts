@@ -1,7 +1,7 @@
-import { FlowError, messageOf } from "../../core/errors.js";
+import { FlowError } from "../../core/errors.js";
 import { Message } from "../../core/message.js";
-import { describeType } from "../../core/plain.js";
 import type { Codec } from "./codec.js";
+import { isTooDeep, MOST_LEVELS, notStorable, tooDeep, tooLarge } from "./refusals.js";
 
 /**
  * A value as it stands in an entry or a memory row: a JSON number, boolean or null for itself, `u`
@@ -68,17 +68,6 @@ function referencesOf(wire: Wire): number[] {
   return wire[0] === "=" ? split(wire.slice(1))[0] : [];
 }
 
-export function notStorable(what: string, thrown: unknown): FlowError {
-  const { path, value } = Object(thrown) as { path?: string; value?: unknown };
-  const field = path ? `its field ${path.replace(/^\./, "")}` : "it";
-  const problem = value === undefined ? messageOf(thrown) : `${field} is ${describeType(value)}`;
-  return new FlowError(
-    "NOT_STORABLE",
-    `${what} cannot be stored: ${problem}. Use plain data, register the class in the Runtime's ` +
-      "classes, or pass clients in context.",
-  );
-}
-
 /**
  * The values of one stored chain. The engine holds *kept* values: copies that user code never gets
  * hold of. As nothing can change them, each is encoded once and referred to from then on.
@@ -95,18 +84,18 @@ export class Values {
 
   keep<T>(value: T, what: string, limitName: string, limit: number): T {
     const check = (size: number): void => {
-      if (size <= limit) return;
-      const message = `${what} takes ${size} characters, over the limit of ${limit}. Store it elsewhere and pass a reference, or raise limits.${limitName}.`;
-      throw new FlowError("LIMIT_EXCEEDED", message);
+      if (size > limit) throw tooLarge(what, size, limitName, limit);
     };
     if (typeof value === "string") check(value.length);
     if (isImmutable(value)) return value;
     try {
       const encoded = this.encoded(value, false);
       check(sizeOf(encoded));
+      // Each level takes at least four characters, so most values need no walk.
+      if (encoded.text.length > MOST_LEVELS * 4 && isTooDeep(value)) throw tooDeep(what);
       return this.decode(encoded, true) as T;
     } catch (thrown) {
-      throw thrown instanceof FlowError ? thrown : notStorable(what, thrown);
+      throw notStorable(what, thrown);
     }
   }
 

@@ -33,9 +33,10 @@ const APPEND =
   "INSERT INTO entries SELECT (key << 32) | ?, ? FROM chains WHERE id = ? AND token = ?";
 const INBOX = `SELECT id AS chainId, ${NUMBER} AS number, data FROM chains JOIN inbox ON ${placesOf("key")}
   WHERE id IN (SELECT value FROM json_each(?)) ORDER BY place`;
+// Numbers are bound as floats, so `+` in place of `|` would round once keys pass two million.
 const ENTRIES = `SELECT data FROM entries
-  WHERE place > ((SELECT key FROM chains WHERE id = ?1) << 32) + ?2
-    AND place <= ((SELECT key FROM chains WHERE id = ?1) << 32) + min(?2 + ?3, 0xffffffff)
+  WHERE place > ((SELECT key FROM chains WHERE id = ?1) << 32) | ?2
+    AND place <= ((SELECT key FROM chains WHERE id = ?1) << 32) | min(?2 + ?3, 0xffffffff)
   ORDER BY place`;
 
 interface SummaryRow {

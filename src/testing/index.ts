@@ -1,1 +1,8 @@
+export { type TestClock, testClock } from "./clock.js";
+export {
+  type ScriptedCall,
+  type ScriptedModel,
+  type ScriptedReply,
+  scriptedModel,
+} from "./scripted-model.js";
 export { storeConformance } from "./store-conformance.js";

@@ -1,0 +1,148 @@
+import { branch, forEach, graph, loop, parallel, sequential, step } from "batonflow";
+import { z } from "zod";
+import { hash, pick } from "./programs.js";
+
+const REPLY = { text: z.string() };
+
+function remember(ctx, key, output) {
+  ctx.memory.append("log", key);
+  ctx.memory.update("count", (n = 0) => n + 1);
+  ctx.memory.set(key, output);
+  return output;
+}
+
+/** Makes writes that must never be seen. */
+function spoil(ctx, message) {
+  remember(ctx, "spoilt", true);
+  throw new Error(message);
+}
+
+const LEAVES = {
+  plain: (key, ctx) => remember(ctx, key, hash(key)),
+  big(key, ctx) {
+    ctx.memory.set(`big ${key}`, new Map([[key, hash(key).repeat(150)]]));
+    return hash(key);
+  },
+  flaky: (key, ctx) => (ctx.attempt < 3 ? spoil(ctx, "flaky") : LEAVES.plain(key, ctx)),
+  broken: (key, ctx, world) =>
+    world.repaired.has(ctx.path) ? LEAVES.plain(key, ctx) : spoil(ctx, "broken"),
+  doomed: (key, ctx) => spoil(ctx, `doomed ${key}`),
+  atMostOnce: (key, ctx, world) => world.pay(ctx.path, hash(key)),
+  ask: async (key, ctx) => remember(ctx, key, hash((await ctx.ask(key, REPLY)).text)),
+  async askTwice(key, ctx, world) {
+    const first = await ctx.ask(key, REPLY);
+    const middle = await ctx.once("middle", (own) =>
+      world.watch(`once ${key}`, undefined, own, () => hash("once", key)),
+    );
+    world.seal(`once ${key}`);
+    const second = await ctx.ask(`${key}!`, REPLY);
+    return remember(ctx, key, hash(first.text, middle, second.text));
+  },
+  async expire(key, ctx) {
+    const { text } = await ctx.ask(key, REPLY, { timeout: "1h", default: { text: "default" } });
+    return remember(ctx, key, hash(key, text));
+  },
+  async sleep(key, ctx) {
+    const output = LEAVES.plain(key, ctx);
+    await ctx.sleep("2h");
+    return output;
+  },
+  async wait(key, ctx, world) {
+    world.awaited.add(key);
+    return remember(ctx, key, hash(await ctx.waitFor(key)));
+  },
+  parameter: (key, ctx) => remember(ctx, key, hash(key, ctx.parameters.reply)),
+};
+
+/** Builds the flow that a program describes. Its steps report to `world`, which checks them. */
+export function compile(program, world) {
+  const watched = (id, options, body) =>
+    step(id, options, (input, ctx) => {
+      const key = `${id}:${input}`;
+      return world.watch(key, input, ctx, () => body(key, ctx, world, input));
+    });
+  const join = (value) => hash(value);
+  const optionsOf = {
+    flaky: { retry: { attempts: 3, delay: world.retryDelay } },
+    atMostOnce: { atMostOnce: true },
+    parameter: { parameters: { reply: z.string() } },
+  };
+
+  function build(node) {
+    const { id, kind, concurrency, rounds } = node;
+    if (kind in LEAVES) return watched(id, optionsOf[kind] ?? {}, LEAVES[kind]);
+    const children = node.children.map(build);
+    const round = sequential((value) => hash(id, value), ...children);
+    switch (kind) {
+      case "sequential":
+        return sequential(children);
+      case "parallel":
+        return sequential(parallel(children, { concurrency }), join);
+      case "collect":
+        return sequential(parallel(children, { onError: "collect" }), (all) =>
+          hash(all.map(({ value, reason }) => value ?? reason.cause.message)),
+        );
+      case "calls": {
+        const doomed = build({ id: `${id}x`, kind: "doomed" });
+        return watched(id, {}, async (key, ctx, _, input) => {
+          const caught = await ctx.run(doomed, input).catch((error) => error.cause.message);
+          const outputs = [];
+          for (const [key, child] of children.entries()) {
+            const output = ctx.run(child, input, { key });
+            outputs.push(node.together ? output : await output);
+          }
+          return remember(ctx, key, hash(await Promise.all(outputs), caught));
+        });
+      }
+      case "forEach": {
+        const items = (input) =>
+          Array.from({ length: node.items }, (_, n) => hash(`${id}:${input}`, n));
+        const all = sequential(items, forEach(children[0], { concurrency }));
+        return sequential(parallel([(input) => `${id}:${input}`, all]), (both) => hash(...both));
+      }
+      case "branch": {
+        const choose = watched(id, {}, (_key, _ctx, _world, input) => `key${pick(input, 2)}`);
+        return branch(choose, { key0: children[0] }, { fallback: children[1] });
+      }
+      case "loop": {
+        const until = (_, ctx) => ctx.iteration === rounds - 1;
+        const exit = (value, ctx) => (until(value, ctx) ? ctx.exitLoop(value) : value);
+        if (node.ends === "exit") return loop(sequential(round, exit));
+        const options = {
+          times: { times: rounds },
+          interval: { times: rounds, interval: "1h" },
+          until: { until },
+          limit: { until, maxIterations: 1 },
+        };
+        return loop(round, options[node.ends]);
+      }
+      case "diamond":
+        return graph({
+          nodes: { top: children[0], left: children[1], right: children[2], join },
+          edges: [
+            { from: "top", to: "left" },
+            { from: "top", to: "right", when: (top) => pick(top, 2) },
+            { from: "left", to: "join" },
+            { from: "right", to: "join" },
+          ],
+          start: "top",
+          end: "join",
+        });
+      default:
+        return graph({
+          nodes: { round, check: (value) => value, join },
+          edges: [
+            { from: "round", to: "check" },
+            { from: "check", to: "round", when: (value) => pick(value, 5) < 2 },
+            { from: "check", to: "join", otherwise: true },
+          ],
+          start: "round",
+          end: "join",
+          maxVisits: 2,
+        });
+    }
+  }
+
+  const stop = (value, ctx) => (program.stops ? ctx.stop(value) : value);
+  return sequential(build(program), stop, join);
+}

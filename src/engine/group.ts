@@ -2,44 +2,47 @@ import { FlowError } from "../core/errors.js";
 import type { Frame, Occupant } from "./frame.js";
 import type { Node } from "./node.js";
 import { type Halt, halted, isFatal, PAUSED } from "./outcome.js";
+import { overdueTurn } from "./turn.js";
 
+/** A child to run, in a frame that the constructor has found or made. */
 export interface Task {
-  readonly key: string;
+  readonly frame: Frame;
   readonly node: Node;
   readonly input: unknown;
-  /** Its frame, if the constructor has made one already. */
-  readonly frame?: Frame;
 }
 
 interface GroupOptions<T extends Task> {
   readonly concurrency: number;
   /** Hand failures to `onEnd` like outputs, in place of ending the group. */
   readonly collect: boolean;
+  /** Makes the next task when there is a slot for it, until there are no more. */
+  readonly next?: () => T | undefined;
   /** May add tasks, and may throw nothing. */
-  readonly onEnd: (task: T, outcome: unknown, child: Frame) => void;
+  readonly onEnd: (task: T, outcome: unknown) => void;
 }
+
+/** Quick children of a wide fan-out end between batches, so they are not all in memory at once. */
+const LAUNCH_BATCH = 256;
 
 /**
  * Runs children of one frame side by side. A paused child frees its slot and takes the next free
  * one when it is woken. A failure or an exit aborts the rest, and the group waits for them to stop.
  */
 export class Group<T extends Task> implements Occupant {
-  private next = 0;
   private running = 0;
   private filling = false;
   private halt: Halt | undefined;
   private readonly paused = new Map<Frame, T>();
-  private readonly woken: [Frame, T][] = [];
+  private readonly ready: T[] = [];
   private finish: ((halt: Halt | undefined) => void) | undefined;
 
   constructor(
     private readonly frame: Frame,
-    private readonly tasks: T[],
     private readonly options: GroupOptions<T>,
   ) {}
 
   add(task: T): void {
-    this.tasks.push(task);
+    this.ready.push(task);
   }
 
   /** Resolves to nothing when every task has ended, and otherwise to the halt to pass on. */
@@ -59,7 +62,7 @@ export class Group<T extends Task> implements Occupant {
     const task = this.paused.get(child);
     if (!task) return;
     this.paused.delete(child);
-    this.woken.push([child, task]);
+    this.add(task);
     queueMicrotask(() => this.fill());
   }
 
@@ -81,14 +84,15 @@ export class Group<T extends Task> implements Occupant {
   private fill(): void {
     if (this.filling || !this.finish) return;
     this.filling = true;
-    while (!this.halt && this.running < this.options.concurrency) {
-      const woken = this.woken.length > 0 ? this.woken.shift() : undefined;
-      const task = woken ? woken[1] : this.tasks[this.next];
+    for (let count = 0; !this.halt && this.running < this.options.concurrency; count++) {
+      if (count === LAUNCH_BATCH) {
+        (overdueTurn() ?? Promise.resolve()).then(() => this.fillOn());
+        return;
+      }
+      const task = this.ready.length > 0 ? this.ready.shift() : this.options.next?.();
       if (!task) break;
-      if (!woken) this.next++;
-      this.launch(woken?.[0] ?? task.frame ?? this.frame.child(task.key, task.node.kind), task);
+      this.launch(task);
     }
-    if (this.next === this.tasks.length) this.next = this.tasks.length = 0;
     this.filling = false;
     if (this.running > 0) return;
     this.frame.occupant = undefined;
@@ -96,12 +100,17 @@ export class Group<T extends Task> implements Occupant {
     this.finish = undefined;
   }
 
-  private launch(child: Frame, task: T): void {
+  private fillOn(): void {
+    this.filling = false;
+    this.fill();
+  }
+
+  private launch(task: T): void {
     this.running++;
-    child.begin(task.node, task.input, (outcome) => {
+    task.frame.begin(task.node, task.input, (outcome) => {
       if (this.ends(outcome)) this.stop(outcome);
-      else if (halted(outcome) && outcome.kind === "paused") this.paused.set(child, task);
-      else this.options.onEnd(task, outcome, child);
+      else if (halted(outcome) && outcome.kind === "paused") this.paused.set(task.frame, task);
+      else this.options.onEnd(task, outcome);
       this.running--;
       this.fill();
     });

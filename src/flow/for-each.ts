@@ -22,13 +22,11 @@ export function forEach<I, O, E extends OnError = "fail">(
           const message = `"${frame.path}" needs an array as its input, but got ${describeType(items)}.`;
           throw new FlowError("INVALID_INPUT", message);
         }
-        const each = Array.from(items, (input, index) => ({
+        return runAll(frame, items.length, (index) => ({
           key: `${index}/${key}`,
           node,
-          input,
-          index,
+          input: items[index],
         }));
-        return runAll(frame, each);
       },
     ),
   );

@@ -49,8 +49,8 @@ export class GraphRun {
     private readonly frame: Frame,
   ) {
     this.arrivals = (frame.value as Arrival[] | undefined) ?? [];
-    const onEnd = (_: Task, output: unknown, child: Frame): void => this.route(child, output);
-    this.group = new Group(frame, [], { concurrency: Infinity, collect: false, onEnd });
+    const onEnd = (task: Task, output: unknown): void => this.route(task.frame, output);
+    this.group = new Group(frame, { concurrency: Infinity, collect: false, onEnd });
   }
 
   async run(input: unknown): Promise<unknown> {
@@ -152,7 +152,7 @@ export class GraphRun {
 
   private launch(child: Frame): void {
     const { node } = this.layout.slots.get(visitOf(child).name) as Slot;
-    this.group.add({ key: child.key, node, input: child.argument, frame: child });
+    this.group.add({ frame: child, node, input: child.argument });
   }
 
   private keep(arrivals: readonly Arrival[]): void {

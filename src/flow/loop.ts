@@ -55,7 +55,8 @@ export function loopNode(child: unknown, options: LoopOptions<never>): Node {
   return composite({ kind: "loop", slots, visits: "rounds" }, async (frame, input) => {
     let value = frame.position === 0 ? input : frame.value;
     const firstRound = (frame.note?.state as number | undefined) ?? 0;
-    while (frame.position - firstRound < limit.rounds) {
+    // A round that has begun is finished, even if a deploy has lowered the limit since.
+    while (frame.position - firstRound < limit.rounds || frame.children) {
       const round = `@${frame.position}/`;
       if (!frame.find(round + body.key)) {
         const slept = pause && frame.position > 0 && (await frame.run(pause, undefined, round));

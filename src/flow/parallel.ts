@@ -2,7 +2,7 @@ import { FlowError } from "../core/errors.js";
 import { describeType, isPlainObject } from "../core/plain.js";
 import { toNode } from "../engine/child.js";
 import { type Flow, toFlow } from "../engine/flow.js";
-import { composite, keyedSlot, type Node } from "../engine/node.js";
+import { composite, keyedSlot, type Node, type Slot } from "../engine/node.js";
 import { halted } from "../engine/outcome.js";
 import { type FanOutOptions, fanOut, type OnError, type Settled } from "./fan-out.js";
 import type { Needs, OutputOfChild, Sibling } from "./infer.js";
@@ -26,10 +26,10 @@ export function parallelNode(children: object, options: FanOutOptions): Node {
   );
 
   return composite({ kind: "parallel", slots, visits: "all" }, async (frame, input) => {
-    const outputs = await runAll(
-      frame,
-      slots.map(({ key, node }, index) => ({ key, node, input, index })),
-    );
+    const outputs = await runAll(frame, slots.length, (index) => {
+      const { key, node } = slots[index] as Slot;
+      return { key, node, input };
+    });
     if (isList || halted(outputs)) return outputs;
     return Object.fromEntries(slots.map(({ label }, index) => [label, outputs[index]]));
   });

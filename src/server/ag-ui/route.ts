@@ -1,0 +1,78 @@
+import { FlowError } from "../../core/errors.js";
+import { matchAnswer, staleAnswer } from "../../engine/request.js";
+import { chainNotFound } from "../../runtime/driver.js";
+import { driverOf } from "../../runtime/runtime.js";
+import { inspect, startChain } from "../chain-state.js";
+import { type Call, type Route, route, type Target } from "../route.js";
+import { agUiEvent } from "../schemas.js";
+import { frame } from "../sse.js";
+import { type Answer, chainIdOf, type RunInput, runInput, startOf } from "./input.js";
+import { runEvents } from "./run.js";
+import type { AgUiEvent } from "./translator.js";
+
+/**
+ * Stores the answers, and returns a notice for each that came too late. Those do not fail the run:
+ * a client cannot go on with its thread until it has resumed every interrupt, even one that
+ * somebody has since answered in the Studio.
+ */
+async function resume(call: Call<RunInput>, answers: Answer[]): Promise<AgUiEvent[]> {
+  const { chain, view, summary } = await inspect(call.runtime, chainIdOf(call.body));
+  if (summary.flow !== call.params.flow) throw chainNotFound(chain.id);
+  const now = view.clock.now();
+  const open = chain.requests.filter(({ deadline = Infinity }) => deadline > now);
+  const timely = answers.filter(({ request }) => open.some(({ id }) => id === request));
+  const late = answers.filter((answer) => !timely.includes(answer));
+
+  if (timely.some(({ cancels }) => cancels)) {
+    await chain.cancel("its question was dismissed in the chat", { wait: false });
+  } else {
+    // All are checked first, so that a refused call has changed nothing.
+    for (const { request, variables } of timely) await matchAnswer(open, [], variables, request);
+    for (const answer of timely) {
+      const options = { request: answer.request, by: call.user, wait: false };
+      await chain.resume(answer.variables, options).catch((error) => {
+        if (!(error instanceof FlowError && error.code === "STALE_ANSWER")) throw error;
+        late.push(answer);
+      });
+    }
+  }
+  return late.map(({ request }) => {
+    const { code, message } = staleAnswer(request);
+    return { type: "CUSTOM", name: "batonflow.stale", value: { code, message, request } };
+  });
+}
+
+export const agUiRoute: Route = route({
+  name: "runAgUi",
+  method: "POST",
+  path: "/flows/:flow/ag-ui",
+  summary: "Runs a flow for an AG-UI client. A question ends the run as an interrupt.",
+  action: "start",
+  body: runInput,
+  response: { status: 200, schema: agUiEvent, events: true },
+  targets({ params: { flow }, body }) {
+    const actions = (body.resume ?? []).map(({ cancels }) => (cancels ? "cancel" : "answer"));
+    const wanted: Target["action"][] = actions.length > 0 ? [...new Set(actions)] : ["start"];
+    return wanted.map((action) => ({ action, flow, chainId: chainIdOf(body) }));
+  },
+  async handle(call) {
+    const { runtime, body, params, stream } = call;
+    driverOf(runtime).versionsOf(params.flow);
+    const answers = body.resume ?? [];
+    const notices = answers.length > 0 ? await resume(call, answers) : [];
+    if (answers.length === 0) {
+      const { input, history } = startOf(body);
+      await startChain(runtime, params.flow, input, {
+        id: chainIdOf(body),
+        labels: { thread: body.threadId },
+        memory: history.length > 0 ? { messages: history } : undefined,
+      });
+    }
+    const after = answers[0]?.seq ?? 0;
+    return stream(async function* (signal) {
+      for await (const event of runEvents(runtime, body, { after, notices, signal })) {
+        yield frame(event);
+      }
+    });
+  },
+});

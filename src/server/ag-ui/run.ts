@@ -1,0 +1,85 @@
+import { isPlainObject } from "../../core/plain.js";
+import { ChainStatus } from "../../core/status.js";
+import type { InputRequest } from "../../engine/request.js";
+import { driverOf, type Runtime } from "../../runtime/runtime.js";
+import { toJson } from "../chain-json.js";
+import { inspect } from "../chain-state.js";
+import { chainIdOf, interruptId, type RunInput } from "./input.js";
+import { type AgUiEvent, Translator } from "./translator.js";
+
+function interruptOf(request: InputRequest, seq: number): object {
+  const { id, chainId, path, question, parameters, deadline, reason, details } = request;
+  const callId = isPlainObject(details) ? details.callId : undefined;
+  const toolCallId = typeof callId === "string" ? callId : undefined;
+  return {
+    id: interruptId(seq, id, chainId),
+    reason: toolCallId ? "tool_call" : "input_required",
+    message: question,
+    toolCallId,
+    responseSchema: {
+      type: "object",
+      properties: Object.fromEntries(parameters.map(({ name, schema }) => [name, schema])),
+      required: parameters.filter(({ required }) => required).map(({ name }) => name),
+      additionalProperties: false,
+    },
+    expiresAt: deadline === undefined ? undefined : new Date(deadline).toISOString(),
+    metadata: toJson({ chainId, request: id, path, reason, details }),
+  };
+}
+
+/** How the run ends, if the chain has nothing to do after event `seq` but wait for the client. */
+async function endingAt(
+  runtime: Runtime,
+  input: RunInput,
+  seq: number,
+): Promise<{ event: AgUiEvent; result?: unknown } | undefined> {
+  const { chain, view } = await inspect(runtime, chainIdOf(input));
+  if (view.seq > seq) return undefined;
+  const finished = { type: "RUN_FINISHED", threadId: input.threadId, runId: input.runId };
+  switch (view.status) {
+    case ChainStatus.FINISHED_NORMAL: {
+      const result = view.lend(view.result);
+      const outcome = { type: "success" };
+      return { event: { ...finished, outcome, result: toJson(result) ?? undefined }, result };
+    }
+    case ChainStatus.FINISHED_ABNORMAL:
+      return { event: { ...finished, outcome: { type: "cancelled" } } };
+    case ChainStatus.ERROR:
+      return { event: { type: "RUN_ERROR", code: view.error?.code, message: view.error?.message } };
+    case ChainStatus.PAUSE_FOR_INPUT: {
+      const now = view.clock.now();
+      const open = chain.requests.filter(({ deadline = Infinity }) => deadline > now);
+      // One that is answered or overdue is about to move the chain on.
+      if (open.length < view.waits.requests.length) return undefined;
+      const interrupts = open.map((request) => interruptOf(request, view.seq));
+      return { event: { ...finished, outcome: { type: "interrupt", interrupts } } };
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** One AG-UI run: the chain's events after `after`, until it ends or waits for a person. */
+export async function* runEvents(
+  runtime: Runtime,
+  input: RunInput,
+  { after, notices, signal }: { after: number; notices: AgUiEvent[]; signal: AbortSignal },
+): AsyncIterable<AgUiEvent> {
+  const chainId = chainIdOf(input);
+  const translator = new Translator(input.messages);
+  yield { type: "RUN_STARTED", threadId: input.threadId, runId: input.runId };
+  yield* notices;
+
+  let ending = after > 0 ? await endingAt(runtime, input, after) : undefined;
+  const chain = await runtime.open(chainId);
+  for await (const event of ending ? [] : chain.events({ after, follow: true, signal })) {
+    yield* translator.translate(event);
+    if (event.type !== "chain.status" || event.status < ChainStatus.PAUSE_FOR_INPUT) continue;
+    if (!driverOf(runtime).closed) ending = await endingAt(runtime, input, event.seq);
+    if (ending) break;
+  }
+  yield* translator.conclude(`${chainId}:result`, ending?.result);
+  yield* translator.closeAll();
+  const message = `The server stopped following chain "${chainId}". Send the same run again.`;
+  yield ending?.event ?? { type: "RUN_ERROR", code: "UNAVAILABLE", message };
+}

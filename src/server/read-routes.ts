@@ -1,0 +1,149 @@
+import { z } from "zod";
+import { ChainStatus, isFinal } from "../core/status.js";
+import { inputSchemaOf, shapeOf } from "../engine/shape.js";
+import { driverOf } from "../runtime/runtime.js";
+import type { InboxItemJson, StatusName } from "./api-types.js";
+import { eventJson, requestJson } from "./chain-json.js";
+import { chainDetail, findSummary, inspect, requestState, summaryJson } from "./chain-state.js";
+import { checked, type Route, route } from "./route.js";
+import * as schemas from "./schemas.js";
+import { frame } from "./sse.js";
+
+const cursor = z.coerce.number().int().min(0);
+
+const paging = {
+  flow: z.string().optional(),
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  after: z.string().optional().describe("The id of the last item of the previous page"),
+};
+
+const statuses = z
+  .string()
+  .describe("Names of statuses, separated by commas")
+  .transform((text) => text.split(",").map((s) => (/^\d+$/.test(s) ? ChainStatus[+s] : s)))
+  .pipe(z.array(z.enum(schemas.statusNames as StatusName[])))
+  .transform((names) => names.map((name) => ChainStatus[name]));
+
+/** Takes one item more than the page holds, which tells whether there is another page. */
+function page(request: Request, items: { id: string }[], limit: number): Response {
+  const shown = items.slice(0, limit);
+  if (items.length <= limit) return Response.json(shown);
+  const { searchParams } = new URL(request.url);
+  searchParams.set("after", shown.at(-1)?.id ?? "");
+  return Response.json(shown, { headers: { Link: `<?${searchParams}>; rel="next"` } });
+}
+
+export const readRoutes: Route[] = [
+  route({
+    name: "getCaller",
+    method: "GET",
+    path: "/me",
+    summary: "Who the server takes the caller to be",
+    action: "describe",
+    response: { status: 200, schema: schemas.caller },
+    handle: ({ user = null }) => Response.json({ user }),
+  }),
+
+  route({
+    name: "listFlows",
+    method: "GET",
+    path: "/flows",
+    summary: "The flows, with their shapes and input schemas",
+    action: "describe",
+    response: { status: 200, schema: schemas.flows },
+    handle({ runtime }) {
+      const flows = [...driverOf(runtime).options.flows].flatMap(([name, [node]]) =>
+        node ? { name, shape: shapeOf(node), inputSchema: inputSchemaOf(node) ?? null } : [],
+      );
+      return Response.json(flows);
+    },
+  }),
+
+  route({
+    name: "listChains",
+    method: "GET",
+    path: "/chains",
+    summary: "A page of chains. A Link header leads to the next.",
+    action: "list",
+    query: z.object({
+      ...paging,
+      status: statuses.optional(),
+      prefix: z.string().optional().describe("Only ids that start with this"),
+      order: z.enum(["newest", "oldest"]).default("newest"),
+    }),
+    response: { status: 200, schema: schemas.chains },
+    targets: ({ query }) => [{ flow: query.flow }],
+    async handle({ runtime, request, query: { order, limit, ...filters } }) {
+      const newestFirst = order === "newest";
+      const found = await runtime.list({ ...filters, newestFirst, limit: limit + 1 });
+      return page(request, found.map(summaryJson), limit);
+    },
+  }),
+
+  route({
+    name: "listRequests",
+    method: "GET",
+    path: "/requests",
+    summary: "A page of open questions, oldest first. A Link header leads to the next.",
+    action: "list",
+    query: z.object(paging),
+    response: { status: 200, schema: schemas.inbox },
+    targets: ({ query }) => [{ flow: query.flow }],
+    async handle({ runtime, request, query }) {
+      const found = await runtime.requests({ ...query, limit: query.limit + 1 });
+      const ids = [...new Set(found.map(({ chainId }) => chainId))];
+      const chains = await Promise.all(ids.map((id) => findSummary(runtime, id)));
+      const items = found.map((open): InboxItemJson => {
+        const { flow = "", labels = {} } = chains[ids.indexOf(open.chainId)] ?? {};
+        return { ...requestJson(open), flow, labels };
+      });
+      return page(request, items, query.limit);
+    },
+  }),
+
+  route({
+    name: "getChain",
+    method: "GET",
+    path: "/chains/:id",
+    summary: "A chain's status, result, open requests, memory and usage",
+    action: "read",
+    response: { status: 200, schema: schemas.chainDetail },
+    handle: async ({ runtime, params }) => Response.json(await chainDetail(runtime, params.id)),
+  }),
+
+  route({
+    name: "getRequest",
+    method: "GET",
+    path: "/chains/:id/requests/:request",
+    summary: "A question, whether it is still open, and who answered it",
+    action: "read",
+    response: { status: 200, schema: schemas.requestState },
+    handle: async ({ runtime, params }) =>
+      Response.json(await requestState(runtime, params.id, params.request)),
+  }),
+
+  route({
+    name: "followEvents",
+    method: "GET",
+    path: "/chains/:id/events",
+    summary: "A chain's events until it is final; 204 if it is final and none are left",
+    action: "read",
+    query: z.object({
+      after: cursor.default(0).describe("Start after this seq. Last-Event-ID overrides it."),
+      follow: z.enum(["true", "false"]).default("true").describe("With false, end at the present"),
+    }),
+    response: { status: 200, schema: schemas.event, events: true },
+    async handle({ runtime, request, params, query, stream }) {
+      const last = request.headers.get("last-event-id");
+      const after = last ? await checked("Last-Event-ID", cursor, last) : query.after;
+      const { chain, view } = await inspect(runtime, params.id);
+      // An EventSource reconnects after every other ending.
+      if (isFinal(chain.status) && after >= view.seq) return new Response(null, { status: 204 });
+      return stream(async function* (signal) {
+        for await (const event of chain.events({ after, follow: query.follow === "true", signal })) {
+          yield frame(eventJson(event), event.seq);
+        }
+      });
+    },
+  }),
+];

@@ -1,0 +1,106 @@
+import { z } from "zod";
+import type { Chain } from "../engine/chain/chain.js";
+import { chainJson } from "./chain-json.js";
+import { startChain } from "./chain-state.js";
+import { type Call, type Route, route } from "./route.js";
+import * as schemas from "./schemas.js";
+
+const ACCEPTED = { status: 202, schema: schemas.chain } as const;
+const STORE_ONLY = { wait: false };
+
+const name = z.string().min(1);
+const values = z.record(z.string(), z.unknown());
+const budget = z.strictObject({
+  tokens: z.number().min(0).optional(),
+  cost: z.number().min(0).optional(),
+});
+
+/** A handler that stores something for the chain in the path, and leaves the running to a worker. */
+function posting<Body>(
+  post: (chain: Chain, call: Call<Body>) => Promise<unknown>,
+): (call: Call<Body>) => Promise<Response> {
+  return async (call) => {
+    const chain = await call.runtime.open(call.params.id);
+    await post(chain, call);
+    return Response.json(chainJson(chain), { status: 202 });
+  };
+}
+
+export const writeRoutes: Route[] = [
+  route({
+    name: "startChain",
+    method: "POST",
+    path: "/chains",
+    summary: "Stores and queues a chain. The same id and input again starts nothing.",
+    action: "start",
+    body: z.strictObject({
+      flow: name,
+      input: z.unknown().optional(),
+      id: name.refine((id) => id !== "." && id !== "..", "a URL cannot hold this id").optional(),
+      labels: schemas.labels.optional(),
+      memory: values.optional(),
+      budget: budget.optional(),
+    }),
+    response: ACCEPTED,
+    targets: ({ body }) => [{ flow: body.flow, chainId: body.id }],
+    async handle({ runtime, body: { flow, input, ...options } }) {
+      const chain = await startChain(runtime, flow, input, options);
+      const headers = { Location: `chains/${encodeURIComponent(chain.id)}` };
+      return Response.json(chainJson(chain), { status: 202, headers });
+    },
+  }),
+
+  route({
+    name: "resumeChain",
+    method: "POST",
+    path: "/chains/:id/resume",
+    summary: "Answers an open request",
+    action: "answer",
+    body: z.strictObject({
+      request: name,
+      variables: values,
+      by: name.max(200).optional().describe("Who answers. Ignored where the server knows its users."),
+    }),
+    response: ACCEPTED,
+    handle: posting((chain, { body: { request, variables, by }, user, hasUsers }) =>
+      chain.resume(variables, { request, by: hasUsers ? user : by, ...STORE_ONLY }),
+    ),
+  }),
+
+  route({
+    name: "wakeChain",
+    method: "POST",
+    path: "/chains/:id/wake",
+    summary: "Sends a named wake-up, or without a name ends the current sleeps",
+    action: "wake",
+    body: z.strictObject({ name: name.optional(), payload: z.unknown().optional() }),
+    response: ACCEPTED,
+    handle: posting((chain, { body }) => chain.wakeUp(body.name, body.payload, STORE_ONLY)),
+  }),
+
+  route({
+    name: "cancelChain",
+    method: "POST",
+    path: "/chains/:id/cancel",
+    summary: "Ends a chain for good. Does nothing to one that has ended.",
+    action: "cancel",
+    body: z.strictObject({ reason: z.string().optional() }),
+    response: ACCEPTED,
+    handle: posting((chain, { body }) => chain.cancel(body.reason, STORE_ONLY)),
+  }),
+
+  route({
+    name: "retryChain",
+    method: "POST",
+    path: "/chains/:id/retry",
+    summary: "Goes on from the step that failed, or records an output for the step at a path",
+    action: "retry",
+    body: z.strictObject({
+      path: name.optional(),
+      output: z.unknown().optional(),
+      budget: budget.optional(),
+    }),
+    response: ACCEPTED,
+    handle: posting((chain, { body }) => chain.retry({ ...body, ...STORE_ONLY })),
+  }),
+];

@@ -23,6 +23,7 @@ const COMMANDS: [name: string, summary: string, load: Loader][] = [
   ["worker", "Fire timers and run queued chains", () => import("./commands/worker.js")],
   ["check", "Check a flow before a deploy", () => import("./commands/check.js")],
   ["copy", "Copy chains from SQLite to PostgreSQL", () => import("./commands/copy.js")],
+  ["serve", "Serve flows over HTTP, with the Studio", () => import("./commands/serve.js")],
 ];
 
 let printsJson = false;

@@ -11,7 +11,15 @@ import { findSummary } from "./chain-state.js";
 import { openApiOf } from "./openapi.js";
 import { readRoutes } from "./read-routes.js";
 import { errorResponse, Refusal } from "./refusal.js";
-import { checked, type Route, readBody, readQuery, route, type Sent, type Target } from "./route.js";
+import {
+  checked,
+  type Route,
+  readBody,
+  readQuery,
+  route,
+  type Sent,
+  type Target,
+} from "./route.js";
 import { openApi } from "./schemas.js";
 import { eventStream } from "./sse.js";
 import { studioFile } from "./studio.js";
@@ -22,6 +30,11 @@ export interface AppOptions extends AccessOptions {
   basePath?: string;
   /** The largest request body, in bytes. Default 10 MiB. */
   bodyLimit?: number;
+  /** The labels of a chain that a caller starts, such as its owner. Callers cannot set any. */
+  labels?: (start: {
+    flow: string;
+    user: string | undefined;
+  }) => Record<string, string> | undefined;
   /** With `false`, only the API is served. */
   studio?: boolean;
   /** Aborting it ends the open event streams, so that a server can close. */
@@ -40,6 +53,7 @@ export const APP_OPTIONS = [
   "origins",
   "basePath",
   "bodyLimit",
+  "labels",
   "studio",
 ] as const;
 
@@ -89,6 +103,9 @@ export function createApp<F extends Flows>(given: Runtime<F>, options: AppOption
   checkOptions("createApp", options, [...APP_OPTIONS, "signal"], "INVALID_ARGUMENT");
   const { bodyLimit = 10 * 2 ** 20, studio = true, signal } = options;
   checkCount("bodyLimit", bodyLimit, 1, "INVALID_ARGUMENT");
+  if (options.labels !== undefined && typeof options.labels !== "function") {
+    throw new FlowError("INVALID_ARGUMENT", "labels must be a function of { flow, user }.");
+  }
   const prefix = prefixOf(options.basePath);
   const access = new Access(options);
   const log = (error: unknown): void => report(driver.options.settings, error);
@@ -126,6 +143,7 @@ export function createApp<F extends Flows>(given: Runtime<F>, options: AppOption
       request,
       user,
       hasUsers,
+      labelsFor: (flow) => options.labels?.({ flow, user }),
       stream: (frames) => eventStream(frames, ends, log),
     });
   }

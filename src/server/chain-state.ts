@@ -41,6 +41,9 @@ export async function inspect(
   return { chain, view: host.view, summary };
 }
 
+/** The kinds of node that always begin by giving their input to their first child. */
+const PASS_ON = new Set(["sequential", "branch"]);
+
 /** Stores a chain for a worker, unless its first step would refuse the input on every retry. */
 export async function startChain(
   runtime: Runtime,
@@ -49,7 +52,8 @@ export async function startChain(
   options: ChainOptions,
 ): Promise<Chain> {
   let first: Node | undefined = driverOf(runtime).versionsOf(flow)[0];
-  while (first && !first.input) first = first.visits === "ordered" ? first.slots?.[0]?.node : undefined;
+  while (first && !first.input)
+    first = PASS_ON.has(first.kind) ? first.slots?.[0]?.node : undefined;
   const problem = first?.input && (await validate(first.input, input)).problem;
   if (problem) {
     throw new FlowError("INVALID_INPUT", `The input of flow "${flow}" is not valid: ${problem}.`);

@@ -140,7 +140,11 @@ export const readRoutes: Route[] = [
       // An EventSource reconnects after every other ending.
       if (isFinal(chain.status) && after >= view.seq) return new Response(null, { status: 204 });
       return stream(async function* (signal) {
-        for await (const event of chain.events({ after, follow: query.follow === "true", signal })) {
+        for await (const event of chain.events({
+          after,
+          follow: query.follow === "true",
+          signal,
+        })) {
           yield frame(eventJson(event), event.seq);
         }
       });

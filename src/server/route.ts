@@ -20,6 +20,7 @@ export interface Call<Body = unknown, Query = unknown> extends Sent<Body, Query>
   user: string | undefined;
   /** Whether callers are known by `authorize`, and so may not name themselves. */
   hasUsers: boolean;
+  labelsFor: (flow: string) => Record<string, string> | undefined;
   /** Responds with server-sent events. `signal` aborts when the client or the server leaves. */
   stream: (frames: (signal: AbortSignal) => AsyncIterable<string>) => Response;
 }

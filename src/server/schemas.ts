@@ -16,7 +16,7 @@ const jsonObject = z.record(z.string(), json);
 const time = z.number().describe("Milliseconds since the epoch");
 const figure = z.number().nullable();
 
-export const labels = z.record(z.string(), z.string());
+const labels = z.record(z.string(), z.string());
 
 export const statusNames = Object.values(ChainStatus).filter(
   (name) => typeof name === "string",

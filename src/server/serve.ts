@@ -9,6 +9,8 @@ import { drainTime } from "../runtime/worker.js";
 import { isLoopback } from "./access.js";
 import { APP_OPTIONS, type AppOptions, createApp, prefixOf } from "./app.js";
 
+export const DEFAULT_PORT = 4700;
+
 /** How long a client that is not reading or still sending may delay a close. */
 const LINGER_MS = 2000;
 
@@ -49,7 +51,7 @@ export async function serve<F extends Flows>(
 ): Promise<Server> {
   const known = ["port", "host", "concurrency", ...APP_OPTIONS];
   checkOptions("serve", options, known, "INVALID_ARGUMENT");
-  const { port = 4700, host = "127.0.0.1", concurrency, ...appOptions } = options;
+  const { port = DEFAULT_PORT, host = "127.0.0.1", concurrency, ...appOptions } = options;
   const name = checkAddress(options);
   checkCount("concurrency", concurrency ?? 1, 1, "INVALID_ARGUMENT");
   const streams = new AbortController();

@@ -9,7 +9,6 @@ const ACCEPTED = { status: 202, schema: schemas.chain } as const;
 const STORE_ONLY = { wait: false };
 
 const name = z.string().min(1);
-const values = z.record(z.string(), z.unknown());
 const budget = z.strictObject({
   tokens: z.number().min(0).optional(),
   cost: z.number().min(0).optional(),
@@ -33,18 +32,16 @@ export const writeRoutes: Route[] = [
     path: "/chains",
     summary: "Stores and queues a chain. The same id and input again starts nothing.",
     action: "start",
+    // No memory, which could answer a step's parameters, and no labels, which the command trusts.
     body: z.strictObject({
       flow: name,
       input: z.unknown().optional(),
       id: name.refine((id) => id !== "." && id !== "..", "a URL cannot hold this id").optional(),
-      labels: schemas.labels.optional(),
-      memory: values.optional(),
-      budget: budget.optional(),
     }),
     response: ACCEPTED,
     targets: ({ body }) => [{ flow: body.flow, chainId: body.id }],
-    async handle({ runtime, body: { flow, input, ...options } }) {
-      const chain = await startChain(runtime, flow, input, options);
+    async handle({ runtime, labelsFor, body: { flow, input, id } }) {
+      const chain = await startChain(runtime, flow, input, { id, labels: labelsFor(flow) });
       const headers = { Location: `chains/${encodeURIComponent(chain.id)}` };
       return Response.json(chainJson(chain), { status: 202, headers });
     },
@@ -58,8 +55,11 @@ export const writeRoutes: Route[] = [
     action: "answer",
     body: z.strictObject({
       request: name,
-      variables: values,
-      by: name.max(200).optional().describe("Who answers. Ignored where the server knows its users."),
+      variables: z.record(z.string(), z.unknown()),
+      by: name
+        .max(200)
+        .optional()
+        .describe("Who answers. Ignored where the server knows its users."),
     }),
     response: ACCEPTED,
     handle: posting((chain, { body: { request, variables, by }, user, hasUsers }) =>

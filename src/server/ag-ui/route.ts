@@ -64,7 +64,7 @@ export const agUiRoute: Route = route({
       const { input, history } = startOf(body);
       await startChain(runtime, params.flow, input, {
         id: chainIdOf(body),
-        labels: { thread: body.threadId },
+        labels: { ...call.labelsFor(params.flow), thread: body.threadId },
         memory: history.length > 0 ? { messages: history } : undefined,
       });
     }

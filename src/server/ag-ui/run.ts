@@ -1,4 +1,3 @@
-import { isPlainObject } from "../../core/plain.js";
 import { ChainStatus } from "../../core/status.js";
 import type { InputRequest } from "../../engine/request.js";
 import { driverOf, type Runtime } from "../../runtime/runtime.js";
@@ -7,10 +6,8 @@ import { inspect } from "../chain-state.js";
 import { chainIdOf, interruptId, type RunInput } from "./input.js";
 import { type AgUiEvent, Translator } from "./translator.js";
 
-function interruptOf(request: InputRequest, seq: number): object {
+function interruptOf(request: InputRequest, seq: number, toolCallId: string | undefined): object {
   const { id, chainId, path, question, parameters, deadline, reason, details } = request;
-  const callId = isPlainObject(details) ? details.callId : undefined;
-  const toolCallId = typeof callId === "string" ? callId : undefined;
   return {
     id: interruptId(seq, id, chainId),
     reason: toolCallId ? "tool_call" : "input_required",
@@ -32,6 +29,7 @@ async function endingAt(
   runtime: Runtime,
   input: RunInput,
   seq: number,
+  calls: ReadonlyMap<string, string>,
 ): Promise<{ event: AgUiEvent; result?: unknown } | undefined> {
   const { chain, view } = await inspect(runtime, chainIdOf(input));
   if (view.seq > seq) return undefined;
@@ -51,7 +49,9 @@ async function endingAt(
       const open = chain.requests.filter(({ deadline = Infinity }) => deadline > now);
       // One that is answered or overdue is about to move the chain on.
       if (open.length < view.waits.requests.length) return undefined;
-      const interrupts = open.map((request) => interruptOf(request, view.seq));
+      const interrupts = open.map((request) =>
+        interruptOf(request, view.seq, calls.get(request.path)),
+      );
       return { event: { ...finished, outcome: { type: "interrupt", interrupts } } };
     }
     default:
@@ -70,12 +70,13 @@ export async function* runEvents(
   yield { type: "RUN_STARTED", threadId: input.threadId, runId: input.runId };
   yield* notices;
 
-  let ending = after > 0 ? await endingAt(runtime, input, after) : undefined;
+  let ending = after > 0 ? await endingAt(runtime, input, after, translator.calls) : undefined;
   const chain = await runtime.open(chainId);
   for await (const event of ending ? [] : chain.events({ after, follow: true, signal })) {
     yield* translator.translate(event);
     if (event.type !== "chain.status" || event.status < ChainStatus.PAUSE_FOR_INPUT) continue;
-    if (!driverOf(runtime).closed) ending = await endingAt(runtime, input, event.seq);
+    if (!driverOf(runtime).closed)
+      ending = await endingAt(runtime, input, event.seq, translator.calls);
     if (ending) break;
   }
   yield* translator.conclude(`${chainId}:result`, ending?.result);

@@ -16,6 +16,8 @@ function asText(value: unknown): string {
 export class Translator {
   /** What the client holds. AG-UI can take a message back only by sending all the others. */
   private readonly transcript: Map<string, ChatMessage>;
+  /** The ids of the tool calls that have no result yet, by path. */
+  readonly calls = new Map<string, string>();
   private readonly steps = new Set<string>();
   private readonly texts = new Set<string>();
   private readonly thoughts = new Set<string>();
@@ -48,6 +50,7 @@ export class Translator {
         return yield* this.call(event);
       case "tool.result": {
         const [id, toolCallId] = [`${event.chainId}:${event.seq}`, event.callId];
+        this.calls.delete(event.path);
         const content = asText(event.result);
         this.transcript.set(id, { id, role: "tool", toolCallId, content });
         return yield { type: "TOOL_CALL_RESULT", messageId: id, toolCallId, content, role: "tool" };
@@ -81,7 +84,8 @@ export class Translator {
   private *say(messageId: string, delta: string): Events {
     if (delta === "") return;
     yield* this.endThought(reasoningId(messageId));
-    if (!this.texts.has(messageId)) yield { type: "TEXT_MESSAGE_START", messageId, role: "assistant" };
+    if (!this.texts.has(messageId))
+      yield { type: "TEXT_MESSAGE_START", messageId, role: "assistant" };
     this.texts.add(messageId);
     this.append(messageId, "assistant", delta);
     yield { type: "TEXT_MESSAGE_CONTENT", messageId, delta };
@@ -106,6 +110,7 @@ export class Translator {
   private *call(event: ChainEvent<"tool.call">): Events {
     const { callId: toolCallId, name } = event;
     const id = `${event.chainId}:${event.seq}`;
+    this.calls.set(event.path, toolCallId);
     const delta = JSON.stringify(toJson(event.arguments ?? {}));
     const toolCalls = [{ id: toolCallId, type: "function", function: { name, arguments: delta } }];
     this.transcript.set(id, { id, role: "assistant", toolCalls });
@@ -117,7 +122,8 @@ export class Translator {
   private *discard(id: string): Events {
     yield* this.endText(id);
     const held = [id, reasoningId(id)].filter((each) => this.transcript.delete(each));
-    if (held.length > 0) yield { type: "MESSAGES_SNAPSHOT", messages: [...this.transcript.values()] };
+    if (held.length > 0)
+      yield { type: "MESSAGES_SNAPSHOT", messages: [...this.transcript.values()] };
   }
 
   private *endText(messageId: string): Events {

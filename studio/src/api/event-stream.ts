@@ -1,0 +1,60 @@
+import { createParser } from "eventsource-parser";
+import { ApiError, call, chainPath } from "./client";
+import { isFinal } from "./queries";
+import type { EventJson } from "./types";
+
+const RECONNECT = 1000;
+/** Characters to parse before the browser gets a turn to paint and take input. */
+const SLICE = 250_000;
+
+const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+/**
+ * Hands over each event after `after`, once and in order, across lost connections, until the chain
+ * is final. It uses `fetch` because `EventSource` cannot send a token.
+ */
+export async function followEvents(
+  chainId: string,
+  after: number,
+  signal: AbortSignal,
+  onEvent: (event: EventJson) => void,
+): Promise<void> {
+  let seq = after;
+  let ended = false;
+  const receive = (event: EventJson): void => {
+    if (signal.aborted || event.seq <= seq) return;
+    seq = event.seq;
+    ended ||= event.type === "chain.status" && isFinal(event.status);
+    onEvent(event);
+  };
+
+  while (!signal.aborted) {
+    try {
+      const headers = { "Last-Event-ID": String(seq) };
+      const response = await call(chainPath(chainId, "/events"), { headers, signal });
+      if (response.status === 204) return;
+      await read(response, receive);
+    } catch (error) {
+      // A refusal will not change by asking again. A cut connection is the usual case here.
+      if (error instanceof ApiError && [400, 401, 403, 404].includes(error.status)) return;
+    }
+    if (ended) return;
+    await pause(RECONNECT);
+  }
+}
+
+async function read(response: Response, receive: (event: EventJson) => void): Promise<void> {
+  const parser = createParser({ onEvent: ({ data }) => receive(JSON.parse(data)) });
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let parsed = 0;
+  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
+    for (let start = 0; start < chunk.value.length; start += SLICE) {
+      const slice = chunk.value.slice(start, start + SLICE);
+      parser.feed(slice);
+      parsed += slice.length;
+      if (parsed < SLICE) continue;
+      parsed = 0;
+      await pause(0);
+    }
+  }
+}

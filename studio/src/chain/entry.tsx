@@ -1,0 +1,90 @@
+import { CornerDownRight, type LucideIcon, Radio, RotateCcw, Split, Wrench } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Json } from "../api/types";
+import { Outcome } from "../inbox/question";
+import { setQuery } from "../shell/route";
+import { Text, Value } from "../ui/value";
+import { nameAt, occasionOf } from "./path";
+import type { Entry, Reply } from "./transcript";
+
+const LONGEST_REPLY = 20_000;
+
+export function selectStep(path: string): void {
+  setQuery({ step: path, tab: undefined });
+}
+
+export function StepLink({ path }: { path: string }): ReactNode {
+  return (
+    <button type="button" className="step-link" title={path} onClick={() => selectStep(path)}>
+      {nameAt(path)} <span className="muted">{occasionOf(path)}</span>
+    </button>
+  );
+}
+
+export function ReplyText({ reply, isLive }: { reply: Reply; isLive: boolean }): ReactNode {
+  return (
+    <>
+      {reply.reasoning && (
+        <details className="reasoning">
+          <summary>Reasoning</summary>
+          <Text text={reply.reasoning} limit={LONGEST_REPLY} />
+        </details>
+      )}
+      <p className="reply" aria-busy={reply.streaming && isLive}>
+        <Text text={reply.text} limit={LONGEST_REPLY} />
+      </p>
+    </>
+  );
+}
+
+export function EntryView({ entry, isLive }: { entry: Entry; isLive: boolean }): ReactNode {
+  switch (entry.type) {
+    case "reply":
+      return (
+        <div className="entry">
+          <StepLink path={entry.path} />
+          <ReplyText reply={entry} isLive={isLive} />
+        </div>
+      );
+    case "request.close":
+      return (
+        <div className="entry">
+          <StepLink path={entry.path} />
+          <Text text={entry.question} />
+          <Outcome state={entry.reason} by={entry.by ?? null} variables={entry.variables ?? null} />
+        </div>
+      );
+    case "branch.select":
+      return <Line icon={Split} verb="Chose" name={entry.key} />;
+    case "tool.call":
+      return <Line icon={Wrench} verb="Called" name={entry.name} value={entry.arguments} />;
+    case "tool.result": {
+      const verb = entry.isError ? "Error from" : "Result of";
+      return <Line icon={CornerDownRight} verb={verb} name={entry.name} value={entry.result} />;
+    }
+    case "custom":
+      return <Line icon={Radio} verb="Event" name={entry.name} value={entry.data} />;
+    case "step.retry": {
+      const verb = `Attempt ${entry.attempt} failed, retrying`;
+      return <Line icon={RotateCcw} verb={verb} name={entry.name} value={entry.error.message} />;
+    }
+  }
+}
+
+function Line(props: { icon: LucideIcon; verb: string; name: string; value?: Json }): ReactNode {
+  const { icon: Icon, verb, name, value } = props;
+  const summary = (
+    <>
+      <Icon /> {verb} <code className="clip">{name}</code>
+    </>
+  );
+  if (value === undefined) return <p className="line">{summary}</p>;
+  return (
+    <details>
+      <summary className="line">{summary}</summary>
+      <div className="well">
+        <Value value={value} />
+      </div>
+    </details>
+  );
+}

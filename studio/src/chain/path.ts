@@ -1,0 +1,29 @@
+/** `a/b/c` gives `a`, `a/b` and `a/b/c`. */
+export function ancestorsOf(path: string): string[] {
+  const paths: string[] = [];
+  for (let end = path.indexOf("/"); end >= 0; end = path.indexOf("/", end + 1)) {
+    paths.push(path.slice(0, end));
+  }
+  return [...paths, path];
+}
+
+export function isRound(segment: string): boolean {
+  return segment.startsWith("@");
+}
+
+/** The name that a path ends in, as its author wrote it. */
+export function nameAt(path: string): string {
+  return path
+    .slice(path.lastIndexOf("/") + 1)
+    .replace(/#\d+$/, "")
+    .replace(/%([\da-f]{2})/g, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
+}
+
+/** What tells this execution of a step from its others, such as "round 2". People count from 1. */
+export function occasionOf(path: string): string {
+  const words = path.split("/").flatMap((segment, index, all) => {
+    if (isRound(segment)) return `round ${Number(segment.slice(1)) + 1}`;
+    return /^\d+$/.test(segment) && index < all.length - 1 ? `item ${Number(segment) + 1}` : [];
+  });
+  return words.join(", ");
+}

@@ -1,0 +1,120 @@
+import "@xyflow/react/base.css";
+import "../styles/diagram.css";
+import {
+  Background,
+  Panel,
+  ReactFlow,
+  useReactFlow,
+  type Viewport,
+  ViewportPortal,
+} from "@xyflow/react";
+import { Maximize, Minus, Plus } from "lucide-react";
+import { type ReactNode, useMemo, useState } from "react";
+import type { ShapeJson } from "../api/types";
+import type { History } from "../chain/history";
+import { IconButton } from "../ui/buttons";
+import { type BoxNode, nodeTypes } from "./boxes";
+import { bestLayout, type Size, viewOf } from "./camera";
+import { type Box, type Drawing, svgPathOf, type Wire } from "./drawing";
+import { Locator, latestOf, type Progress } from "./progress";
+
+export interface DiagramProps {
+  shape: ShapeJson;
+  room: Size;
+  /** Lights the diagram. Without it, it shows the flow alone. */
+  history?: History;
+  /** The path of a step's execution. */
+  selected?: string;
+  onSelect?(path: string): void;
+}
+
+export function Diagram({ shape, room, history, selected, onSelect }: DiagramProps): ReactNode {
+  const drawing = useMemo(() => bestLayout(shape, room), [shape, room]);
+  const locator = useMemo(() => new Locator(shape), [shape]);
+  // Once the person pans or zooms, the view is theirs.
+  const [steered, setSteered] = useState<Viewport>();
+  const progress: Progress = history ? locator.progressOf(history) : new Map();
+  const boxAt = (path = ""): Box | undefined => {
+    const route = new Set(locator.routeOf(path).map((stop) => stop.path));
+    return drawing.boxes.find((box) => box.type === "step" && box.paths.some((p) => route.has(p)));
+  };
+  const selectedBox = boxAt(selected);
+  const focus = selectedBox ?? boxAt(progress.get(shape.path)?.current.path);
+
+  const nodes = drawing.boxes.map((box): BoxNode => {
+    const { type, x, y, width, height, paths } = box;
+    const isSelected = box === selectedBox;
+    const data = { box, place: latestOf(progress, paths), isSelected, onSelect };
+    const id = `${type} ${box.shape.path}`;
+    return { id, type, position: { x, y }, width, height, measured: { width, height }, data };
+  });
+
+  return (
+    <ReactFlow
+      nodes={nodes}
+      nodeTypes={nodeTypes}
+      viewport={steered ?? viewOf(drawing, room, focus)}
+      onViewportChange={setSteered}
+      className={history ? "live" : undefined}
+      nodesDraggable={false}
+      nodesConnectable={false}
+      nodesFocusable={false}
+      elementsSelectable={false}
+      zoomOnDoubleClick={false}
+      zoomOnScroll={false}
+      preventScrolling={false}
+      deleteKeyCode={null}
+      panActivationKeyCode={null}
+      minZoom={0.1}
+      onlyRenderVisibleElements={nodes.length > 200}
+    >
+      <Background gap={18} />
+      <ViewportPortal>
+        <Wires drawing={drawing} progress={progress} />
+      </ViewportPortal>
+      <ZoomButtons />
+    </ReactFlow>
+  );
+}
+
+function isLit({ entered, left, key, isReturn }: Wire, progress: Progress): boolean {
+  const [target, source] = [progress.get(entered ?? ""), progress.get(left ?? "")];
+  if (key !== undefined) return source?.chosen?.has(key) ?? false;
+  if (left === undefined) return isReturn ? (target?.reached ?? 0) > 1 : target !== undefined;
+  return entered === undefined ? source?.current.tone === "done" : Boolean(source && target);
+}
+
+function Wires({ drawing, progress }: { drawing: Drawing; progress: Progress }): ReactNode {
+  const wires = drawing.wires.map((wire, id) => ({ wire, id, lit: isLit(wire, progress) }));
+  // Lit wires go last, on top of those that they share a stretch with.
+  wires.sort((a, b) => Number(a.lit) - Number(b.lit));
+  return (
+    <svg className="wires" width={drawing.width} height={drawing.height} aria-hidden="true">
+      {wires.map(({ wire, id, lit }) => (
+        <g key={id} data-lit={lit}>
+          <path
+            d={svgPathOf(wire)}
+            // Dashed where the chain may not go: a loop's way back, or an edge with a condition.
+            strokeDasharray={wire.key !== undefined || (wire.isReturn && !wire.left) ? 4 : 0}
+          />
+          {wire.label && (
+            <text x={wire.label.x} y={wire.label.y}>
+              {wire.label.text.length > 24 ? `${wire.label.text.slice(0, 23)}…` : wire.label.text}
+            </text>
+          )}
+        </g>
+      ))}
+    </svg>
+  );
+}
+
+function ZoomButtons(): ReactNode {
+  const { zoomIn, zoomOut, fitView } = useReactFlow();
+  return (
+    <Panel position="top-right" className="zoom">
+      <IconButton icon={Plus} label="Zoom in" onClick={() => zoomIn()} />
+      <IconButton icon={Minus} label="Zoom out" onClick={() => zoomOut()} />
+      <IconButton icon={Maximize} label="Show the whole flow" onClick={() => fitView()} />
+    </Panel>
+  );
+}

@@ -1,0 +1,72 @@
+import { ArrowLeft, ArrowRight } from "lucide-react";
+import type { ReactNode } from "react";
+import { useChain, useRequestState } from "../api/queries";
+import { useHistory } from "../chain/use-history";
+import { link } from "../shell/route";
+import { Pending } from "../ui/notices";
+import { Labels } from "../ui/status";
+import { Time } from "../ui/time";
+import { Text, ValueSection } from "../ui/value";
+import { Deadline, Question } from "./question";
+
+interface Props {
+  chainId: string;
+  requestId: string;
+  back: string;
+  next: string | undefined;
+  onAnswered(): void;
+}
+
+/** One question, with what a person needs to know to answer it. */
+export function RequestView({ chainId, requestId, back, next, onAnswered }: Props): ReactNode {
+  const { data: request, error } = useRequestState(chainId, requestId);
+  const chain = useChain(chainId).data;
+  const history = useHistory(chainId);
+  if (!request) return <Pending error={error} />;
+
+  const step = history.runs.get(request.path);
+  const isNews =
+    step?.input != null &&
+    step.kind !== "tool" &&
+    JSON.stringify(step.input) !== JSON.stringify(chain?.input);
+  return (
+    <article className="request">
+      <a className="back" href={back}>
+        <ArrowLeft /> Inbox
+      </a>
+      <header>
+        <p className="facts">
+          {chain && <a href={link(["flows", chain.flow])}>{chain.flow}</a>}
+          <a href={link(["chains", chainId])}>{chainId}</a>
+          <span>
+            Asked <Time at={request.createdAt} />
+          </span>
+          {request.state === "open" && <Deadline at={request.deadline} />}
+          {chain && <Labels labels={chain.labels} />}
+        </p>
+        <h2>
+          <Text text={request.question} />
+        </h2>
+      </header>
+      <div className="card">
+        <Question request={request} onAnswered={onAnswered}>
+          <div className="actions">
+            {next && (
+              <a className="button primary" href={next} data-row>
+                Next question <ArrowRight />
+              </a>
+            )}
+            <a className="button" href={link(["chains", chainId])}>
+              Watch the chain
+            </a>
+          </div>
+        </Question>
+      </div>
+      {chain && <ValueSection title="The run began with" value={chain.input} />}
+      {chain && isNews && <ValueSection title={`“${step.name}” was given`} value={step.input} />}
+      {chain && Object.keys(chain.memory).length > 0 && (
+        <ValueSection title="Memory" value={chain.memory} />
+      )}
+    </article>
+  );
+}

@@ -1,0 +1,62 @@
+import { Activity, Inbox, Keyboard, LogOut, SunMoon, Workflow } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { connection, token } from "../api/client";
+import { useCaller, useListing } from "../api/queries";
+import { IconButton } from "../ui/buttons";
+import { stored } from "../ui/setting";
+import { link } from "./route";
+import { Shortcuts } from "./shortcuts";
+
+const SECTIONS = [
+  { id: "inbox", title: "Inbox", Icon: Inbox },
+  { id: "chains", title: "Chains", Icon: Activity },
+  { id: "flows", title: "Flows", Icon: Workflow },
+];
+
+/** `"light"`, `"dark"`, or empty to follow the system. */
+const theme = stored("localStorage", "theme");
+const applyTheme = (): void => document.documentElement.setAttribute("data-theme", theme.get());
+theme.subscribe(applyTheme);
+applyTheme();
+
+function switchTheme(): void {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const opposite = system === "dark" ? "light" : "dark";
+  theme.set(theme.get() === opposite ? "" : opposite);
+}
+
+function signOut(): void {
+  token.set("");
+  connection.set("unauthorized");
+}
+
+export function TopBar({ section }: { section: string }): ReactNode {
+  const { items = [], hasMore } = useListing("requests");
+  const user = useCaller().data?.user;
+  const [helping, setHelping] = useState(false);
+  return (
+    <header className="top-bar">
+      <a className="brand" href={link(["inbox"])} aria-label="Batonflow Studio">
+        <img src="./icon.svg" alt="" width={24} height={24} />
+        <span className="wide-only">Batonflow</span>
+      </a>
+      <nav aria-label="Sections">
+        {SECTIONS.map(({ id, title, Icon }) => (
+          <a key={id} href={link([id])} aria-current={id === section ? "page" : undefined}>
+            <Icon className="wide-only" /> {title}
+            {id === "inbox" && items.length > 0 && (
+              <span className="count">{`${items.length}${hasMore ? "+" : ""}`}</span>
+            )}
+          </a>
+        ))}
+      </nav>
+      {user && <span className="muted wide-only">{user}</span>}
+      <span className="wide-only">
+        <IconButton icon={Keyboard} label="Keyboard shortcuts" onClick={() => setHelping(true)} />
+      </span>
+      <IconButton icon={SunMoon} label="Switch between light and dark" onClick={switchTheme} />
+      {token.get() && <IconButton icon={LogOut} label="Sign out" onClick={signOut} />}
+      <Shortcuts helping={helping} setHelping={setHelping} />
+    </header>
+  );
+}

@@ -1,0 +1,57 @@
+import {
+  Ban,
+  CircleCheck,
+  CircleDashed,
+  CircleX,
+  Clock,
+  Hand,
+  LoaderCircle,
+  type LucideIcon,
+} from "lucide-react";
+import type { ReactNode } from "react";
+import type { StatusName } from "../api/types";
+
+/** How a chain or a step stands. Each has a colour, and an icon for those who cannot see it. */
+export type Tone = "idle" | "running" | "asking" | "waiting" | "failed" | "done" | "stopped";
+
+export const TONES: Record<Tone, { title: string; Icon: LucideIcon }> = {
+  idle: { title: "Not started", Icon: CircleDashed },
+  running: { title: "Running", Icon: LoaderCircle },
+  asking: { title: "Needs input", Icon: Hand },
+  waiting: { title: "Waiting", Icon: Clock },
+  failed: { title: "Failed", Icon: CircleX },
+  done: { title: "Finished", Icon: CircleCheck },
+  stopped: { title: "Cancelled", Icon: Ban },
+};
+
+export const STATUS_TONES: Record<StatusName, Tone> = {
+  START: "running",
+  PAUSE_FOR_INPUT: "asking",
+  PAUSE_FOR_WAKE_UP: "waiting",
+  ERROR: "failed",
+  FINISHED_NORMAL: "done",
+  FINISHED_ABNORMAL: "stopped",
+  READY: "idle",
+};
+
+export function ToneIcon({ tone }: { tone: Tone }): ReactNode {
+  const { Icon } = TONES[tone];
+  return <Icon data-tone={tone} className={tone === "running" ? "toned spin" : "toned"} />;
+}
+
+export function Badge({ tone }: { tone: Tone }): ReactNode {
+  return (
+    <span className="badge" data-tone={tone}>
+      <ToneIcon tone={tone} />
+      {TONES[tone].title}
+    </span>
+  );
+}
+
+export function Labels({ labels }: { labels: Record<string, string> }): ReactNode {
+  return Object.entries(labels).map(([name, text]) => (
+    <span key={name} className="tag">
+      {name}: {text}
+    </span>
+  ));
+}

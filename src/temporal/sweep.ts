@@ -3,7 +3,7 @@ import type { Notifier } from "./notifier.js";
 
 /** How long a chain is left to the signal that should be on its way. */
 const GRACE_MS = 2000;
-/** A chain that is still due after a sweep is most likely waiting in Temporal's queue. */
+/** A chain that is unchanged after a sweep is most likely waiting in Temporal's queue. */
 const AGAIN_MS = 15_000;
 
 /**
@@ -18,6 +18,11 @@ export class Sweep {
     private readonly notifier: Notifier,
   ) {}
 
+  /** The chain has changed, so if it is overdue again it is for another reason. */
+  forget(chainId: string): void {
+    this.signalled.delete(chainId);
+  }
+
   /** Returns whether there may be more. */
   async run(limit: number): Promise<boolean> {
     const { engine, signalled } = this;
@@ -30,8 +35,11 @@ export class Sweep {
     });
     await Promise.all(
       due.map(async (id) => {
-        await this.notifier.notify(id, "overdue");
         signalled.set(id, Date.now());
+        await this.notifier.notify(id, "overdue").catch((error) => {
+          this.forget(id);
+          throw error;
+        });
       }),
     );
     return due.length === limit;

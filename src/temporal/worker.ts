@@ -47,9 +47,10 @@ export class TemporalWorker implements Worker {
   ) {
     this.turns = new Turns(engine);
     const sweep = new Sweep(engine, notifier);
+    const unwatch = engine.watch((id) => sweep.forget(id));
     this.loops = Promise.all([
       this.persist(() => this.poll().catch((error) => Promise.reject(explain(target, error)))),
-      this.persist(() => this.sweep(sweep)),
+      this.persist(() => this.sweep(sweep)).then(unwatch),
     ]);
   }
 

@@ -28,6 +28,7 @@ export function launch(
     exited,
     output: () => output,
     isRunning: () => running.has(child),
+    wasKilled: () => child.killed,
     kill(signal = fatal) {
       child.kill(signal);
       return exited;

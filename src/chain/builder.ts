@@ -20,7 +20,7 @@ export interface BuilderOptions extends ChainOptions {
 
 /** A chain whose flow is put together at run time, and which can be a node of another. */
 export abstract class ChainBuilder<Options> extends Chain {
-  readonly #children: { [NODE]: Node }[] = [];
+  readonly #children: { [NODE]: object }[] = [];
   readonly #options: Options & BuilderOptions;
   #node: Node | undefined;
   /** For each outer chain it is part of, the paths at which it is running there. */
@@ -52,7 +52,7 @@ export abstract class ChainBuilder<Options> extends Chain {
     return this;
   }
 
-  get [NODE](): Node {
+  get [NODE](): object {
     if (!this.#node) {
       const inner = this.compose(this.#children, this.#options);
       const start = (frame: Frame, input: unknown): void => {

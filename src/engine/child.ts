@@ -32,7 +32,7 @@ export interface CustomAgent<I, O> {
 export type Child<I, O> =
   | ((input: I, ctx: Context) => O | Promise<O>)
   | CustomAgent<I, O>
-  | { readonly [NODE]: Node; executeForResult: (input: I) => Promise<O> };
+  | { readonly [NODE]: object; executeForResult: (input: I) => Promise<O> };
 
 // biome-ignore lint/suspicious/noExplicitAny: for lists whose members have no common type
 export type AnyChild = Child<any, any>;

@@ -1,13 +1,54 @@
-import { waitAtMost } from "../core/promises.js";
+import { deferred, waitAtMost } from "../core/promises.js";
 import { watchSignal } from "../core/signal.js";
+import { nextTurn } from "../engine/turn.js";
 
 /** Proxies commonly drop a connection after 30 s or more of silence. */
 const HEARTBEAT_MS = 15_000;
+const CHUNK = 32 * 1024;
 const COMMENT = ":\n\n";
 
 /** One event. JSON has no line breaks, so no text in it can start another field. */
 export function frame(data: unknown, id?: number): string {
   return `${id === undefined ? "" : `id: ${id}\n`}data: ${JSON.stringify(data)}\n\n`;
+}
+
+/** Reads frames ahead of the client, but never by much more than one chunk. */
+class Chunks {
+  private ended = false;
+  private text = "";
+  private filling = false;
+  private arrived = deferred();
+
+  constructor(
+    private readonly frames: AsyncIterator<string>,
+    private readonly report: (error: unknown) => void,
+  ) {}
+
+  /** The frames that are ready, which after a long silence is none. `undefined` is the end. */
+  async take(): Promise<string | undefined> {
+    if (!this.filling) this.fill();
+    if (this.text === "" && !this.ended) {
+      this.arrived = deferred();
+      await waitAtMost(HEARTBEAT_MS, this.arrived.promise);
+    }
+    // Frames gather meanwhile, and a long replay to a fast client cannot hold up other callers.
+    await new Promise<void>((resolve) => nextTurn(resolve));
+    const { text } = this;
+    this.text = "";
+    return text === "" && this.ended ? undefined : text;
+  }
+
+  private async fill(): Promise<void> {
+    this.filling = true;
+    while (!this.ended && this.text.length < CHUNK) {
+      // After a fault the client sees the stream end, and reconnects from the last id it has.
+      const next = await this.frames.next().catch(this.report);
+      if (!next || next.done) this.ended = true;
+      else this.text += next.value;
+      this.arrived.resolve();
+    }
+    this.filling = false;
+  }
 }
 
 /**
@@ -22,23 +63,13 @@ export function eventStream(
   const encoder = new TextEncoder();
   const stop = new AbortController();
   const source = frames(stop.signal)[Symbol.asyncIterator]();
+  const chunks = new Chunks(source, (error) => stop.signal.aborted || report(error));
   let unwatch: (() => void)[] | undefined;
-  let next: Promise<void> | undefined;
-  let taken: IteratorResult<string> | undefined;
   let cancelled = false;
 
   const release = (): void => {
     stop.abort();
     for (const each of unwatch ?? []) each();
-  };
-  const take = async (): Promise<void> => {
-    try {
-      taken = await source.next();
-    } catch (error) {
-      // The client sees the stream end, and reconnects from the last id it has.
-      if (!stop.signal.aborted) report(error);
-      taken = { done: true, value: undefined };
-    }
   };
 
   const body = new ReadableStream<Uint8Array>(
@@ -50,14 +81,12 @@ export function eventStream(
           // Some servers hold the headers back until there is a body.
           return controller.enqueue(encoder.encode(COMMENT));
         }
-        next ??= take();
-        await waitAtMost(HEARTBEAT_MS, next);
+        const text = await chunks.take();
         if (cancelled) return;
-        const result = taken;
-        if (result) next = taken = undefined;
-        if (!result?.done) return controller.enqueue(encoder.encode(result?.value ?? COMMENT));
-        release();
-        controller.close();
+        if (text === undefined) {
+          release();
+          controller.close();
+        } else controller.enqueue(encoder.encode(text || COMMENT));
       },
       async cancel() {
         cancelled = true;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { FlowError } from "../../core/errors.js";
 import { ignore } from "../../core/promises.js";
-import { ChainStatus } from "../../core/status.js";
+import { ChainStatus, isFinal } from "../../core/status.js";
 import type { Chain } from "../../engine/chain/chain.js";
 import type { InputRequest } from "../../engine/request.js";
 import { driverOf, type Runtime } from "../../runtime/runtime.js";
@@ -37,6 +37,7 @@ export function attendOptions(command: Command): Command {
 
 /** Runs whatever a stored chain has to do now: a due timer, a stored answer, steps cut off. */
 export async function goOn(runtime: Runtime, chain: Chain): Promise<void> {
+  if (isFinal(chain.status)) return;
   const execution = (await driverOf(runtime).load(chain.id, {}))?.journal.execution;
   await (execution ? chain.execute(execution.lend(execution.input)) : chain.refresh());
 }
@@ -67,6 +68,7 @@ class Attendant {
 
     this.leaving.abort();
     const driver = driverOf(this.runtime);
+    driver.halt();
     if (driver.active.size > 0) note("Letting the running steps finish. Ctrl-C again ends them.");
     // Said first, since a second Ctrl-C ends the process at once.
     const command = commandLine("resume", [this.chain.id], this.options);

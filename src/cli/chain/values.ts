@@ -34,9 +34,12 @@ export function readJson(text: string): Reading {
 }
 
 /** The plain alternatives that a schema allows. */
-function alternativesOf(schema: JsonSchema): JsonSchema[] {
+function alternativesOf(given: JsonSchema, definitions = given.$defs): JsonSchema[] {
+  const name = String(given.$ref).replace("#/$defs/", "");
+  // A definition is not looked up again inside itself, so a recursive schema ends.
+  const { [name]: schema = given, ...others } = (definitions ?? {}) as Record<string, JsonSchema>;
   const union = (schema.anyOf ?? schema.oneOf) as JsonSchema[] | undefined;
-  if (union) return union.flatMap(alternativesOf);
+  if (union) return union.flatMap((each) => alternativesOf(each, others));
   if (Array.isArray(schema.enum)) return schema.enum.map((value) => ({ const: value }));
   return Array.isArray(schema.type) ? schema.type.map((type) => ({ ...schema, type })) : [schema];
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { FlowError } from "../../core/errors.js";
 import { ChainStatus } from "../../core/status.js";
-import type { Node } from "../../engine/node.js";
+import { toNode } from "../../engine/child.js";
 import { driverOf, type Runtime } from "../../runtime/runtime.js";
 import { errorJson } from "../../server/chain-json.js";
 import { stepsOf, treeOf } from "../chain/tree.js";
@@ -24,8 +24,9 @@ interface Options {
 /** Names that the constructors give, which say nothing about whose flow it is. */
 const BUILT_IN = ["condition", "until", "interval"];
 
-function givenNames(root: Node): Set<string> {
-  const names = nodesOf(root).map(({ name, kind }) => (name === kind ? undefined : name));
+function givenNames({ versions }: FlowModule): Set<string> {
+  const nodes = versions.flatMap((version) => nodesOf(toNode(version, "check")));
+  const names = nodes.map(({ name, kind }) => (name === kind ? undefined : name));
   return new Set(names.flatMap((name) => (name && !BUILT_IN.includes(name) ? name : [])));
 }
 
@@ -52,7 +53,7 @@ async function flowsToCheck(
   const stem = stemOf(baseNameOf(module.file));
   const named = [...samples.keys()].filter((flow) => stemOf(flow) === stem);
   if (named.length > 0) return named;
-  const names = givenNames(module.node);
+  const names = givenNames(module);
   const related: string[] = [];
   for (const [flow, id] of samples) {
     const steps = [...stepsOf(await treeOf((await runtime.open(id)).events()))];

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { type AttendOptions, attend } from "../chain/attend.js";
+import { type BudgetOptions, budgetOf, budgetOptions } from "../chain/budget.js";
 import { openChain, storedChainOptions } from "../chain/open.js";
 import { guessValue } from "../chain/values.js";
 import { usageError } from "../exit.js";
 
-interface Options extends AttendOptions {
+interface Options extends AttendOptions, BudgetOptions {
   path?: string;
   output?: string;
 }
@@ -16,7 +17,9 @@ async function retry(id: string, options: Options): Promise<void> {
   }
   const output = options.output === undefined ? undefined : guessValue(options.output);
   const opened = await openChain(id, options);
-  await attend(opened, options, () => opened.chain.retry({ path, output, wait }));
+  await attend(opened, options, () =>
+    opened.chain.retry({ path, output, budget: budgetOf(options), wait }),
+  );
 }
 
 export function define(command: Command): void {
@@ -24,5 +27,5 @@ export function define(command: Command): void {
     .argument("<id>", "a chain in ERROR")
     .option("--path <path>", "a step to record a result for, in place of running it")
     .option("--output <value>", "that result, as JSON or text");
-  storedChainOptions(command).action(retry);
+  storedChainOptions(budgetOptions(command)).action(retry);
 }

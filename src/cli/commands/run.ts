@@ -1,9 +1,10 @@
 import { type Command, Option } from "commander";
 import { type AttendOptions, attend, attendOptions } from "../chain/attend.js";
+import { type BudgetOptions, budgetOf, budgetOptions } from "../chain/budget.js";
 import { checkInput, type InputOptions, readInput, readMemory } from "../chain/input.js";
 import { type NamedFlow, openRuntime } from "../project/runtime.js";
 
-interface Options extends AttendOptions, InputOptions {
+interface Options extends AttendOptions, BudgetOptions, InputOptions {
   id?: string;
   set?: string[];
 }
@@ -14,7 +15,7 @@ async function run(path: string, argument: string | undefined, options: Options)
   const memory = readMemory(node, options.set ?? []);
   const input = await readInput(node, argument, options);
   await checkInput(node, input);
-  const chain = runtime.chain(name, { id: options.id, labels, memory });
+  const chain = runtime.chain(name, { id: options.id, labels, memory, budget: budgetOf(options) });
   await attend({ runtime, chain }, options, () => chain.execute(input, { wait: options.wait }));
 }
 
@@ -28,5 +29,5 @@ export function define(command: Command): void {
     .option("-f, --input-file <file>", "read the input from a file")
     .addOption(format.choices(["text", "json"]))
     .option("--set <name=value>", "put a value in the chain's memory; may be repeated", collect);
-  attendOptions(command).action(run);
+  attendOptions(budgetOptions(command)).action(run);
 }

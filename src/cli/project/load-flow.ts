@@ -1,9 +1,10 @@
 import { realpathSync, statSync } from "node:fs";
-import { extname, resolve } from "node:path";
+import { dirname, extname, resolve } from "node:path";
 import { FlowError, messageOf, quoteAll } from "../../core/errors.js";
 import { type AnyChild, toNode } from "../../engine/child.js";
 import type { Classes } from "../../engine/journal/codec.js";
 import type { Node } from "../../engine/node.js";
+import { loadEnv } from "../../flowfile/env.js";
 import { importModule } from "./import-module.js";
 
 /** What a flow's file exports. */
@@ -49,6 +50,7 @@ async function exportsOf(file: string, shown: string): Promise<Record<string, un
     const message = `${shown} is not a flow. Its name must end in one of ${[...CODE, ...DATA].join(" ")}`;
     throw new FlowError("INVALID_FLOW", message);
   }
+  loadEnv(dirname(file));
   try {
     return await importModule(file);
   } catch (cause) {

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { memoryStore } from "../../engine/memory-store.js";
 import type { Store } from "../../engine/store.js";
+import { checkUrl } from "../../stores/postgres/url.js";
 import { usageError } from "../exit.js";
 import { DEFAULT_STORE } from "../options.js";
 
@@ -27,14 +28,15 @@ export async function openStore(location = DEFAULT_STORE, { create = true } = {}
 /** A store's location without its password, as another command can be given it. */
 export function showStore(location = DEFAULT_STORE): string {
   if (!POSTGRES.test(location)) return resolve(location);
-  const query = location.indexOf("?", location.lastIndexOf("@"));
-  const address = (query < 0 ? location : location.slice(0, query))
-    .replace(/^(\w+:\/\/[^:@]*):.*@/s, "$1@")
-    .replace(/\?.*/s, "");
-  const kept = [...new URLSearchParams(query < 0 ? "" : location.slice(query))].filter(
-    ([name]) => !/pass|secret|token/i.test(name),
-  );
-  return kept.length > 0 ? `${address}?${new URLSearchParams(kept)}` : address;
+  const url = checkUrl(location);
+  for (const name of [...url.searchParams.keys()]) {
+    if (/pass|secret|token/i.test(name)) url.searchParams.delete(name);
+  }
+  // A URL that names a socket has no host, and was given one only to be parsed.
+  const host = /^[^/]*\/\/[^/]*@\//.test(location) ? "" : url.host;
+  const user = url.username && `${url.username}@`;
+  const query = url.searchParams.size > 0 ? `?${url.searchParams}` : "";
+  return `${url.protocol}//${user}${host}${url.pathname}${query}`;
 }
 
 /** The words that point a later command at the same store: none for the one it would use anyway. */

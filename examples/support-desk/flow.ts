@@ -1,7 +1,7 @@
 import { branch, loop, parallel, sequential, step } from "batonflow";
 import { z } from "zod";
 import { draft, review, send } from "./reply.js";
-import { staff } from "./staff.js";
+import { route } from "./staff.js";
 import {
   approve,
   checkLedger,
@@ -18,7 +18,7 @@ const receive = step("receive", { input: z.string() }, (message) => message.trim
 const checks = parallel({ policy: checkPolicy, ledger: checkLedger }).named("checks");
 
 const triage = branch(
-  staff.route,
+  route,
   {
     help: findArticle,
     order: sequential(findOrder, track),

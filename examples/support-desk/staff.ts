@@ -62,3 +62,4 @@ function agents(name: string): Staff {
 
 const { BATONFLOW_MODEL } = process.env;
 export const staff: Staff = BATONFLOW_MODEL ? agents(BATONFLOW_MODEL) : rules;
+export const { route } = staff;

@@ -37,9 +37,13 @@ export function traitsOf(model: LanguageModel): Traits {
   return (model as { [TRAITS]?: Traits })[TRAITS] ?? {};
 }
 
-/** `"openai/gpt-5"` for a model whose provider calls itself `"openai.chat"`. */
-export function nameOf({ provider, modelId }: LanguageModel): string {
-  return `${String(provider).split(".")[0]}/${modelId}`;
+/** `"openai"` for a model whose provider calls itself `"openai.chat"`. */
+export function providerOf({ provider }: LanguageModel): string {
+  return String(provider).replace(/\..*/, "");
+}
+
+export function nameOf(model: LanguageModel): string {
+  return `${providerOf(model)}/${model.modelId}`;
 }
 
 export function checkModel(what: string, model: LanguageModel): void {

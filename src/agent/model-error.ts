@@ -1,5 +1,5 @@
 import { messageOf } from "../core/errors.js";
-import { shorten } from "./text.js";
+import { hideSecrets, shorten } from "./text.js";
 
 interface Details {
   /** Another try may succeed. */
@@ -61,10 +61,7 @@ export class ModelError extends Error {
 
   /** A copy to store and show. Servers quote a key that they refuse, so `secrets` are taken out. */
   describe(model: string, secrets: readonly (string | undefined)[]): ModelError {
-    let text = this.message.replace(/\/\/[^/\s@]+@/g, "//[hidden]@");
-    for (const secret of secrets) {
-      if (secret && secret.length >= 6) text = text.replaceAll(secret, "[hidden]");
-    }
+    const text = hideSecrets(this.message, secrets);
     const what = this.statusCode ? `answered with status ${this.statusCode}` : "gave no reply";
     return new ModelError(`Model "${model}" ${what}: ${shorten(text, 500)}`, this);
   }

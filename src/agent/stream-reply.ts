@@ -117,8 +117,7 @@ export async function streamReply(
     if (draft.isMetered) spend(attempt, name, draft.usage(price));
     if (!(thrown instanceof ModelError)) throw thrown;
     const headers = Object.values(request.modelOptions.headers ?? {});
-    const tokens = headers.flatMap((header) => String(header).split(" "));
-    throw thrown.describe(name, [...(secrets?.() ?? []), ...tokens]);
+    throw thrown.describe(name, [...(secrets?.() ?? []), ...headers]);
   } finally {
     release?.();
   }

@@ -46,3 +46,12 @@ export function findJson(text: string): { value: unknown } | undefined {
   }
   return undefined;
 }
+
+/** Takes keys out of an error's text. Each word counts apart, for values like "Bearer abc". */
+export function hideSecrets(text: string, secrets: readonly (string | undefined)[]): string {
+  let shown = text.replace(/\/\/[^/\s@]+@/g, "//[hidden]@");
+  for (const word of secrets.flatMap((secret) => String(secret ?? "").split(/\s/))) {
+    if (word.length >= 6 && word !== "Bearer") shown = shown.replaceAll(word, "[hidden]");
+  }
+  return shown;
+}

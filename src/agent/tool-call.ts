@@ -18,7 +18,8 @@ interface Outcome extends Omit<Decision, "approved"> {
 
 /** What a call has done that must not be done, or decided, anew when it is entered again. */
 interface Progress {
-  called?: boolean;
+  /** Set once the call has been announced. */
+  callId?: string;
   needsApproval?: boolean;
   answered?: boolean;
 }
@@ -28,6 +29,11 @@ const NOT_FOR_THE_MODEL: readonly ErrorCode[] = ["NOT_STORABLE", "LIMIT_EXCEEDED
 
 function progressOf(ctx: Context): Progress {
   return (attemptOf(ctx).frame.note?.state ?? {}) as Progress;
+}
+
+/** The id of the call that a tool's own step serves. */
+export function callIdOf(ctx: Context): string | undefined {
+  return (attemptOf(ctx).frame.parent?.note?.state as Progress | undefined)?.callId;
 }
 
 function advance(ctx: Context, progress: Progress): void {
@@ -84,10 +90,10 @@ async function announced(ctx: Context, call: ToolCall, tools: Toolbox): Promise<
   const attempt = attemptOf(ctx);
   const { execution } = attempt;
   const { callId, name } = call;
-  if (!progressOf(ctx).called) {
+  if (progressOf(ctx).callId === undefined) {
     const args = execution.keep(call.arguments, `The arguments of tool "${name}"`);
     execution.publish("tool.call", ctx.path, { callId, name, arguments: args });
-    advance(ctx, { called: true });
+    advance(ctx, { callId });
   }
   const outcome = await perform(ctx, call, tools);
   if (!progressOf(ctx).answered && !attempt.closed) {

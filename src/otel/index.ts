@@ -1,0 +1,121 @@
+import {
+  type Attributes,
+  type Context,
+  context,
+  type Span,
+  SpanKind,
+  SpanStatusCode,
+  type Tracer,
+  trace,
+} from "@opentelemetry/api";
+import { checkOptions } from "../core/options.js";
+import type { Usage } from "../core/usage.js";
+import type { Frame } from "../engine/frame.js";
+import { halted } from "../engine/outcome.js";
+import { type Middleware, report } from "../engine/settings.js";
+import { attemptOf } from "../engine/step/context.js";
+import { describeCall, describeOutput } from "./conventions.js";
+
+export interface TracingOptions {
+  /** Default: the global provider's tracer named "batonflow". */
+  tracer?: Tracer;
+  /** Also record prompts, replies, tool arguments and results, and error messages. Default false. */
+  recordContent?: boolean;
+}
+
+function placeOf({ execution, path, kind }: Frame): Attributes {
+  return { "batonflow.chain.id": execution.id, "batonflow.path": path, "batonflow.kind": kind };
+}
+
+/** What one attempt used, since a step's usage adds up over its attempts. */
+function usageSince(before: Usage | undefined, now: Usage | undefined): Attributes {
+  if (!now || now === before) return {};
+  const added = (figure: "inputTokens" | "outputTokens" | "cost"): number | undefined =>
+    now[figure] === undefined ? undefined : now[figure] - (before?.[figure] ?? 0);
+  return {
+    "gen_ai.usage.input_tokens": added("inputTokens"),
+    "gen_ai.usage.output_tokens": added("outputTokens"),
+    "batonflow.cost": added("cost"),
+  };
+}
+
+function end(span: Span, outcome: unknown, withContent: boolean): void {
+  const isDone = !halted(outcome) || outcome.kind === "exitLoop" || outcome.kind === "stop";
+  span.setAttribute("batonflow.outcome", isDone ? "done" : outcome.kind);
+  if (halted(outcome) && outcome.kind === "failed") {
+    const { code, message, cause } = outcome.value;
+    const status = (cause as { statusCode?: unknown } | undefined)?.statusCode;
+    span.setAttribute("error.type", typeof status === "number" ? String(status) : code);
+    // A message may quote a prompt or a reply.
+    span.setStatus({ code: SpanStatusCode.ERROR, message: withContent ? message : code });
+  }
+  span.end();
+}
+
+/**
+ * A middleware that makes a span for every step, agent, model call and tool call, inside spans for
+ * the flow's constructors. A pause ends them all, so none stays open for days.
+ */
+export function tracing(options: TracingOptions = {}): Middleware {
+  checkOptions("tracing", options, ["tracer", "recordContent"], "INVALID_ARGUMENT");
+  const { tracer = trace.getTracer("batonflow"), recordContent = false } = options;
+  const open = new WeakMap<Frame, Context>();
+
+  /** A constructor passes through no middleware, so its span starts with its first step's. */
+  const contextAbove = (step: Frame): Context => {
+    const unopened: Frame[] = [];
+    let frame = step.parent;
+    for (; frame && !open.has(frame); frame = frame.parent)
+      if (frame.node?.slots) unopened.push(frame);
+    let parent = (frame && open.get(frame)) ?? context.active();
+    for (const each of unopened.reverse()) {
+      const name = each.node?.name ?? each.kind;
+      const workflow = { "gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": name };
+      const attributes = { ...placeOf(each), ...(each.parent ? {} : workflow) };
+      const span = tracer.startSpan(
+        each.parent ? name : `invoke_workflow ${name}`,
+        { attributes },
+        parent,
+      );
+      parent = trace.setSpan(parent, span);
+      open.set(each, parent);
+      const { onSettle } = each;
+      each.onSettle = (outcome) => {
+        open.delete(each);
+        end(span, outcome, recordContent);
+        onSettle?.(outcome);
+      };
+    }
+    return parent;
+  };
+
+  return (call, next) => {
+    const attempt = attemptOf(call.ctx);
+    const { frame, onClose } = attempt;
+    // An outer middleware may go on after the step has timed out.
+    if (attempt.closed) return next();
+    const parent = contextAbove(frame);
+    const [name, described] = describeCall(call, recordContent);
+    const attributes = { ...placeOf(frame), "batonflow.attempt": call.ctx.attempt, ...described };
+    const kind = call.kind === "model" ? SpanKind.CLIENT : SpanKind.INTERNAL;
+    const span = tracer.startSpan(name, { kind, attributes }, parent);
+    const inside = trace.setSpan(parent, span);
+    open.set(frame, inside);
+    const before = frame.note?.usage;
+    // `next` never returns from a pause, so the span ends with the attempt.
+    attempt.onClose = (outcome) => {
+      open.delete(frame);
+      try {
+        if (call.kind === "model") span.setAttributes(usageSince(before, frame.note?.usage));
+        span.setAttributes(
+          halted(outcome) ? {} : describeOutput(call.kind, outcome, recordContent),
+        );
+      } catch (error) {
+        report(frame.execution.settings, error);
+      }
+      end(span, outcome, recordContent);
+      onClose?.(outcome);
+    };
+    return context.with(inside, () => next());
+  };
+}

@@ -2,6 +2,7 @@ import { timingSafeEqual } from "hono/utils/buffer";
 import { FlowError } from "../core/errors.js";
 import { describeType } from "../core/plain.js";
 import type { ChainSummary } from "../engine/store.js";
+import type { RequestStateJson } from "./api-types.js";
 import { Refusal } from "./refusal.js";
 
 /** What a caller is trying to do. */
@@ -12,6 +13,8 @@ export interface Intent {
   flow: string | undefined;
   /** The chain it is about, if that exists. */
   chain: ChainSummary | undefined;
+  /** The question being answered or dismissed, open or not, if the chain ever asked it. */
+  question: RequestStateJson | undefined;
 }
 
 type Verdict = string | boolean | null | undefined;

@@ -7,7 +7,7 @@ import { report } from "../engine/settings.js";
 import { driverOf, type Flows, type Runtime } from "../runtime/runtime.js";
 import { Access, type AccessOptions } from "./access.js";
 import { agUiRoute } from "./ag-ui/route.js";
-import { findSummary } from "./chain-state.js";
+import { findSummary, requestState } from "./chain-state.js";
 import { openApiOf } from "./openapi.js";
 import { readRoutes } from "./read-routes.js";
 import { errorResponse, Refusal } from "./refusal.js";
@@ -111,10 +111,15 @@ export function createApp<F extends Flows>(given: Runtime<F>, options: AppOption
   const log = (error: unknown): void => report(driver.options.settings, error);
   const hasUsers = access.authorize !== undefined;
 
-  async function admit(request: Request, route: Route, target: Target) {
-    const { action = route.action, flow, chainId } = target;
+  async function admit(
+    request: Request,
+    route: Route,
+    target: Target,
+  ): Promise<string | undefined> {
+    const { action = route.action, flow, chainId, request: asked } = target;
     const chain = hasUsers && chainId ? await findSummary(runtime, chainId) : undefined;
-    return access.admit(request, { action, flow: flow ?? chain?.flow, chain });
+    const question = chain && asked ? await requestState(runtime, chain.id, asked) : undefined;
+    return access.admit(request, { action, flow: flow ?? chain?.flow, chain, question });
   }
 
   async function dispatch(route: Route, context: Context): Promise<Response> {

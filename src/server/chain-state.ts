@@ -18,7 +18,6 @@ import type {
   RequestStateJson,
 } from "./api-types.js";
 import { chainJson, requestJson, statusName, toJson, usageJson } from "./chain-json.js";
-import { Refusal } from "./refusal.js";
 
 export async function findSummary(runtime: Runtime, id: string): Promise<ChainSummary | undefined> {
   // No stored id holds NUL, and not every database accepts one in a query.
@@ -91,7 +90,7 @@ export async function requestState(
   runtime: Runtime,
   chainId: string,
   id: string,
-): Promise<RequestStateJson> {
+): Promise<RequestStateJson | undefined> {
   const driver = driverOf(runtime);
   const { settings } = driver.options;
   const loaded = (await findSummary(runtime, chainId)) && (await driver.load(chainId, settings));
@@ -110,11 +109,7 @@ export async function requestState(
       found = { ...found, state: event.reason, ...closing(event), closedAt: event.at };
     }
   }
-  if (!found) {
-    const message = `Chain ${JSON.stringify(chainId)} never made a request ${JSON.stringify(id)}.`;
-    throw new Refusal("REQUEST_NOT_FOUND", message);
-  }
-  if (found.state !== "open") return found;
+  if (found?.state !== "open") return found;
   for (const post of loaded.posts) {
     if (post.type === "cancel") return { ...found, state: "withdrawn" };
     if (post.type === "answer" && post.request === id) {

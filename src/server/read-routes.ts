@@ -2,9 +2,10 @@ import { z } from "zod";
 import { ChainStatus, isFinal } from "../core/status.js";
 import { inputSchemaOf, shapeOf } from "../engine/shape.js";
 import { driverOf } from "../runtime/runtime.js";
-import type { InboxItemJson, StatusName } from "./api-types.js";
+import type { InboxItemJson } from "./api-types.js";
 import { eventJson, requestJson } from "./chain-json.js";
 import { chainDetail, findSummary, inspect, requestState, summaryJson } from "./chain-state.js";
+import { Refusal } from "./refusal.js";
 import { checked, type Route, route } from "./route.js";
 import * as schemas from "./schemas.js";
 import { frame } from "./sse.js";
@@ -21,7 +22,7 @@ const statuses = z
   .string()
   .describe("Names of statuses, separated by commas")
   .transform((text) => text.split(",").map((s) => (/^\d+$/.test(s) ? ChainStatus[+s] : s)))
-  .pipe(z.array(z.enum(schemas.statusNames as StatusName[])))
+  .pipe(z.array(z.enum(schemas.statusNames)))
   .transform((names) => names.map((name) => ChainStatus[name]));
 
 /** Takes one item more than the page holds, which tells whether there is another page. */
@@ -118,8 +119,12 @@ export const readRoutes: Route[] = [
     summary: "A question, whether it is still open, and who answered it",
     action: "read",
     response: { status: 200, schema: schemas.requestState },
-    handle: async ({ runtime, params }) =>
-      Response.json(await requestState(runtime, params.id, params.request)),
+    async handle({ runtime, params: { id, request } }) {
+      const state = await requestState(runtime, id, request);
+      if (state) return Response.json(state);
+      const message = `Chain ${JSON.stringify(id)} never made a request ${JSON.stringify(request)}.`;
+      throw new Refusal("REQUEST_NOT_FOUND", message);
+    },
   }),
 
   route({

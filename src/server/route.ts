@@ -29,6 +29,7 @@ export interface Target {
   action?: Intent["action"];
   flow?: string;
   chainId?: string;
+  request?: string;
 }
 
 /** One operation of the API. Its checks and its OpenAPI entry are both made from this. */

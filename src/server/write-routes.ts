@@ -62,6 +62,7 @@ export const writeRoutes: Route[] = [
         .describe("Who answers. Ignored where the server knows its users."),
     }),
     response: ACCEPTED,
+    targets: ({ params, body }) => [{ chainId: params.id, request: body.request }],
     handle: posting((chain, { body: { request, variables, by }, user, hasUsers }) =>
       chain.resume(variables, { request, by: hasUsers ? user : by, ...STORE_ONLY }),
     ),

@@ -106,6 +106,21 @@ test("a question answered elsewhere lets the thread go on, with that answer", as
   expect([result, paid]).toEqual(["refused", []]);
 });
 
+test("a chat user can be kept from approving, and still hear the outcome", async () => {
+  const authorize = (request, { question }) =>
+    request.headers.has("x-staff") || question?.state !== "open";
+  const { run, answer, post, client } = await chatWith(refundFlow().flow, { authorize });
+  const [{ id, metadata }] = (await run(REFUND)).outcome.interrupts;
+  const variables = { approved: true };
+  const resume = [{ interruptId: id, status: "resolved", payload: variables }];
+  const decide = (headers) =>
+    post(`/chains/${metadata.chainId}/resume`, { request: metadata.request, variables }, headers);
+  const own = await post("/flows/flow/ag-ui", { threadId: client.threadId, runId: "x", resume });
+  for (const reply of [own, await decide()]) expect(reply).toMatchObject(refusal(403, "FORBIDDEN"));
+  expect((await decide({ "x-staff": "1" })).status).toBe(202);
+  expect((await answer(undefined)).result).toBe("paid 5");
+});
+
 test("dismissing a question cancels the chain", async () => {
   const { run, answer, get } = await chatWith(refundFlow().flow);
   await run(REFUND);

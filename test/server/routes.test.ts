@@ -216,7 +216,7 @@ describe("refusals", () => {
 
   test("an input nested too deeply to store is the caller's fault", async () => {
     const reply = await appFor({ echo }).json("/chains", { method: "POST", body: deep });
-    expect(reply).toMatchObject(refusal(400, "NOT_STORABLE"));
+    expect(reply).toMatchObject(refusal(413, "LIMIT_EXCEEDED"));
   });
 
   test("an answer that does not fit leaves the question open", async () => {

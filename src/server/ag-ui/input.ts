@@ -44,6 +44,7 @@ export const runInput = z.looseObject({
   forwardedProps: z.unknown().optional(),
   resume: z
     .array(answer)
+    .max(1000)
     .refine(
       (answers) => answers.every(({ chainId }) => chainId === answers[0]?.chainId),
       "the interrupts must come from one run",

@@ -51,9 +51,11 @@ export const agUiRoute: Route = route({
   body: runInput,
   response: { status: 200, schema: agUiEvent, events: true },
   targets({ params: { flow }, body }) {
-    const actions = (body.resume ?? []).map(({ cancels }) => (cancels ? "cancel" : "answer"));
-    const wanted: Target["action"][] = actions.length > 0 ? [...new Set(actions)] : ["start"];
-    return wanted.map((action) => ({ action, flow, chainId: chainIdOf(body) }));
+    const chainId = chainIdOf(body);
+    if (!body.resume?.length) return [{ flow, chainId }];
+    return body.resume.map(({ cancels, request }): Target => {
+      return { action: cancels ? "cancel" : "answer", flow, chainId, request };
+    });
   },
   async handle(call) {
     const { runtime, body, params, stream } = call;

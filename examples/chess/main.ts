@@ -24,7 +24,7 @@ async function play(): Promise<void> {
   const earlier = await runtime.open(id).catch((error) => {
     if (error.code !== "CHAIN_NOT_FOUND") throw error;
   });
-  const given = { ...earlier?.memory.getAll(), ...values };
+  const given = { ...earlier?.labels, ...values };
   const players = { white: playerOf("white", given), black: playerOf("black", given) };
   for (const player of Object.values(players)) {
     // Refuses a misspelt player before anything is stored.
@@ -32,7 +32,7 @@ async function play(): Promise<void> {
   }
   console.log(`White: ${players.white}. Black: ${players.black}. To go on later, pass --id ${id}`);
 
-  const chain = runtime.chain("chess", { id });
+  const chain = runtime.chain("chess", { id, labels: players });
   chain.on("custom", ({ name, data }) => {
     const { side, move, board, complaint } = data as Record<string, string>;
     console.log(name === "move" ? `\n${side} plays ${move}\n${board}` : `${side}: ${complaint}`);

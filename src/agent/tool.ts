@@ -31,7 +31,7 @@ export interface Tool<Arguments = any>
 }
 
 /** Tools by the name that the model calls them by. A flow or an agent may stand as it is. */
-export type Tools = Record<string, Tool | Flow<never, unknown> | { readonly [NODE]: Node }>;
+export type Tools = Record<string, Tool | Flow<never, unknown> | { readonly [NODE]: object }>;
 
 const OPTION_NAMES = ["description", "input", "approval", "run", "retry", "timeout", "atMostOnce"];
 

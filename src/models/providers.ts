@@ -1,4 +1,5 @@
 import type { LanguageModel } from "../agent/language-model.js";
+import { fetchWithDistinctCalls as fetch } from "./tool-call-indexes.js";
 
 interface Connection {
   apiKey: string | undefined;
@@ -23,7 +24,7 @@ async function compatible(
   { apiKey, baseURL }: Connection,
 ): Promise<LanguageModel> {
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  const features = { includeUsage: true, supportsStructuredOutputs: true };
+  const features = { includeUsage: true, supportsStructuredOutputs: true, fetch };
   return createOpenAICompatible({ name, apiKey, baseURL: baseURL as string, ...features })(id);
 }
 
@@ -35,7 +36,7 @@ export const PROVIDERS = new Map<string, Provider>(
       needs: "apiKey",
       // Chat Completions, which the proxies and gateways behind OPENAI_BASE_URL all speak.
       load: async (id, connection) =>
-        (await import("@ai-sdk/openai")).createOpenAI(connection).chat(id),
+        (await import("@ai-sdk/openai")).createOpenAI({ ...connection, fetch }).chat(id),
     },
     anthropic: {
       keys: ["ANTHROPIC_API_KEY"],

@@ -1,20 +1,14 @@
-import {
-  type Attributes,
-  type Context,
-  context,
-  type Span,
-  SpanKind,
-  SpanStatusCode,
-  type Tracer,
-  trace,
-} from "@opentelemetry/api";
+import type { Attributes, Context, Span, Tracer } from "@opentelemetry/api";
 import { checkOptions } from "../core/options.js";
 import type { Usage } from "../core/usage.js";
 import type { Frame } from "../engine/frame.js";
 import { halted } from "../engine/outcome.js";
 import { type Middleware, report } from "../engine/settings.js";
 import { attemptOf } from "../engine/step/context.js";
+import { loadApi } from "./api.js";
 import { describeCall, describeOutput } from "./conventions.js";
+
+const { context, SpanKind, SpanStatusCode, trace } = loadApi();
 
 export interface TracingOptions {
   /** Default: the global provider's tracer named "batonflow". */

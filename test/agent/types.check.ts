@@ -1,0 +1,57 @@
+import { createAnthropic } from "@ai-sdk/anthropic";
+import {
+  agent,
+  branch,
+  type Flow,
+  loop,
+  type Message,
+  router,
+  SequentialChain,
+  sequential,
+  step,
+  tool,
+} from "batonflow";
+import { expectTypeOf } from "vitest";
+import { z } from "zod";
+
+const model = createAnthropic({})("any");
+const writer = agent("writer", { model });
+const judge = agent("judge", { model, output: z.object({ good: z.boolean() }) });
+expectTypeOf(writer).toEqualTypeOf<Flow<unknown, Message>>();
+expectTypeOf(judge.run("x")).resolves.toEqualTypeOf<{ good: boolean }>();
+
+loop(sequential(writer, judge), { until: ({ good }) => good });
+sequential(
+  step("order", (id: number) => ({ id })),
+  agent("inline", { model, instructions: (order) => `Order ${order.id.toFixed()}` }),
+  (reply) => reply.text,
+);
+agent("checked", {
+  model,
+  input: z.object({ id: z.number() }),
+  parameters: { tone: z.string() },
+  instructions: ({ id }, ctx) => id.toFixed() + ctx.parameters.tone.trim(),
+});
+
+const triage = router({ model, routes: { help: "a", refund: "b" } });
+expectTypeOf(triage.run("x")).resolves.toEqualTypeOf<"help" | "refund">();
+branch(triage, { help: writer, refund: judge });
+branch(triage, { help: writer }, { fallback: judge });
+branch(router({ model, routes: { help: "a" } }), { help: (text: string) => text.length });
+branch(triage, { help: step("help", (text: string) => text), refund: writer });
+// @ts-expect-error: a route has no runner
+branch(triage, { help: writer });
+// @ts-expect-error: the same, with the router written in place
+branch(router({ model, routes: { help: "a", refund: "b" } }), { help: writer });
+
+const pay = tool({
+  description: "Pays",
+  input: z.object({ amount: z.number() }),
+  approval: ({ amount }) => amount > 1,
+  run: ({ amount }, ctx) => ctx.idempotencyKey + amount.toFixed(),
+});
+const now = tool({ description: "Tells the time", run: () => Date.now() });
+const ask = tool({ description: "Asks", input: z.object({ topic: z.string() }), run: writer });
+agent("all", { model, tools: { pay, now, ask, writer, chain: new SequentialChain(writer) } });
+// @ts-expect-error: the schema has no such field
+tool({ description: "Pays", input: z.object({ amount: z.number() }), run: ({ total }) => total });

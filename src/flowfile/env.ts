@@ -12,11 +12,13 @@ export function loadEnv(folder: string): void {
 }
 
 /** Fills in `${NAME}` and `${NAME:-default}`. `$${` stands for a literal `${`. */
-export function expandEnv(text: string, onMissing: (name: string) => void): string {
-  return text.replace(/\$\$\{|\$\{(\w+)(?::-([^}]*))?\}/g, (_, name?: string, spare?: string) => {
+export function expandEnv(text: string): { expanded: string; missing: string[] } {
+  const missing: string[] = [];
+  const fill = (_: string, name?: string, spare?: string): string => {
     if (name === undefined) return "${";
     const value = (Object.hasOwn(process.env, name) && process.env[name]) || spare;
-    if (value === undefined) onMissing(name);
+    if (value === undefined) missing.push(name);
     return value ?? "";
-  });
+  };
+  return { expanded: text.replace(/\$\$\{|\$\{(\w+)(?::-([^}]*))?\}/g, fill), missing };
 }

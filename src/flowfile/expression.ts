@@ -8,6 +8,7 @@ import {
   checkReferences,
   type Known,
   knownFields,
+  memberOf,
   missingField,
   type Reference,
   type Scope,
@@ -93,10 +94,12 @@ function fromCel(value: unknown): unknown {
 
 function compileText(at: Value, text: string, scope: Scope): Expression {
   let program: ParseResult;
+  let isBoolean: boolean;
   try {
     program = cel.parse(text);
-    const { error } = program.check();
+    const { error, type } = program.check();
     if (error) throw error;
+    isBoolean = type === "bool";
   } catch (error) {
     const { summary, index } = detailsOf(error);
     at.reportAt(index, `The expression cannot be read (${summary}). ${hintFor(text, summary)}`);
@@ -117,7 +120,9 @@ function compileText(at: Value, text: string, scope: Scope): Expression {
       throw new FlowError("INVALID_INPUT", `${at.placeAt(index)}: ${reason}`);
     }
   };
-  return { evaluate, known: text.trim() === scope.subject ? scope.value : {} };
+  const [root, ...fields] = pathOf(program.ast) ?? [];
+  const known = root === scope.subject ? fields.reduce(memberOf, scope.value) : {};
+  return { evaluate, known: isBoolean ? { type: "boolean" } : known };
 }
 
 /** Checks a CEL expression. In a map or a list each text is one, and other values are themselves. */

@@ -55,7 +55,7 @@ class Reader {
       const anchor = this.anchors.get(node.source);
       if (!anchor) {
         const hint = suggest(node.source, [...this.anchors.keys()]);
-        this.source.report(start, `No anchor &${node.source} ends before this alias. ${hint}`);
+        this.source.giveUp(start, `No anchor &${node.source} ends before this alias. ${hint}`);
         return new Value(this.source, null, start, end);
       }
       this.charge(start, anchor.values, anchor.text, depth + anchor.depth);
@@ -93,7 +93,7 @@ class Reader {
     const own = new Set<string>();
     for (const { key, value } of map.items) {
       if (!isScalar(key)) {
-        this.source.report(map.range[0], isMap(key) ? QUOTE_TEMPLATE : "A key must be text.");
+        this.source.giveUp(map.range[0], isMap(key) ? QUOTE_TEMPLATE : "A key must be text.");
         continue;
       }
       // As it was typed: the keys 007 and 1.10 are not the numbers 7 and 1.1.

@@ -46,6 +46,8 @@ export class Problems {
 
 /** The text of one flow file. */
 export class Source {
+  private readonly givenUp = new Set<number>();
+
   constructor(
     readonly file: string,
     readonly text: string,
@@ -58,7 +60,13 @@ export class Source {
   }
 
   report(offset: number, message: string): undefined {
-    this.problems.add({ ...this.placeOf(offset), message });
+    if (!this.givenUp.has(offset)) this.problems.add({ ...this.placeOf(offset), message });
+  }
+
+  /** Reports a value that could not be read. What is found wrong with it later only follows from that. */
+  giveUp(offset: number, message: string): void {
+    this.report(offset, message);
+    this.givenUp.add(offset);
   }
 }
 

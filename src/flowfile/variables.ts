@@ -15,6 +15,12 @@ export function knownFields(fields: Iterable<readonly [string, Known]>): Known {
   return { type: "object", properties: Object.fromEntries(fields) };
 }
 
+/** What is known of a field, or of an item. */
+export function memberOf(known: Known, field: string | number): Known {
+  const fields = (known.properties ?? {}) as Record<string, Known>;
+  return ((typeof field === "string" ? fields[field] : known.items) ?? {}) as Known;
+}
+
 /** What is known of a value that may be any of these. */
 export function oneOf(options: readonly Known[]): Known {
   const [first = {}] = options;
@@ -80,8 +86,7 @@ export function checkReferences(at: Value, references: readonly Reference[], sco
       let known = all[owner] ?? {};
       for (const field of path.slice(1)) {
         if (typeof field === "string") problem ??= fieldProblem(known, owner, field);
-        const fields = (known.properties ?? {}) as Record<string, Known>;
-        known = ((typeof field === "string" ? fields[field] : known.items) ?? {}) as Known;
+        known = memberOf(known, field);
         owner += typeof field === "string" ? `.${field}` : `[${field}]`;
       }
       if (problem) at.reportAt(index, problem);

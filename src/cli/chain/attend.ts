@@ -21,10 +21,10 @@ export interface AttendOptions extends Whereabouts {
   wait: boolean;
 }
 
-const LONGEST_SLEEP_MS = 60_000;
-const POLL_MS = 250;
+export const LONGEST_SLEEP_MS = 60_000;
+export const POLL_MS = 250;
 /** How long running steps get to finish after Ctrl-C. */
-const GRACE = "5s";
+export const GRACE = "5s";
 
 /** Adds the options of every command that runs a chain. */
 export function attendOptions(command: Command): Command {

@@ -45,6 +45,10 @@ export function nodesOf(root: Node): Node[] {
 }
 
 async function exportsOf(file: string, shown: string): Promise<Record<string, unknown>> {
+  if (isFlowFile(file)) {
+    const flowfile = await import("../../flowfile/index.js");
+    return { default: await flowfile.loadFlow(file, { importModule }) };
+  }
   const extension = extname(file).toLowerCase();
   if (!CODE.includes(extension)) {
     const message = `${shown} is not a flow. Its name must end in one of ${[...CODE, ...DATA].join(" ")}`;

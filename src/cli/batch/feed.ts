@@ -1,0 +1,72 @@
+import { isPlainObject } from "../../core/plain.js";
+import type { JsonSchema } from "../../core/schema.js";
+import { fold } from "../../flowfile/suggest.js";
+import { readValue } from "../chain/values.js";
+import type { Input } from "./input.js";
+import type { Row } from "./rows.js";
+import { refusal } from "./snapshot.js";
+
+/** Turns rows into inputs for a flow. */
+export interface Feed {
+  /** Throws `INVALID_INPUT` for a row that cannot be given to the flow. */
+  inputOf(row: Row): unknown;
+  /** The columns that the flow gets under another name, with that name. */
+  renamed: [column: string, field: string][];
+}
+
+/** `Order ID` and `TEXT` become `order_id` and `text`. `orderId` is a programmer's, and stays. */
+function fieldNameOf(column: string): string {
+  return /^\p{Ll}\S*$/u.test(column) ? column : column.toLowerCase().replace(/\s+/g, "_");
+}
+
+function read(cell: string, schema: JsonSchema | undefined, column: string): unknown {
+  const isTyped = ["type", "enum", "const", "anyOf", "oneOf"].some((key) => schema?.[key]);
+  const reading = isTyped ? readValue(cell, schema as JsonSchema) : { value: cell };
+  if ("value" in reading) return reading.value;
+  const given = JSON.stringify(cell.slice(0, 200));
+  throw refusal(`"${column}" must be ${reading.expected}, not ${given}.`);
+}
+
+function columnFeed(input: Input, column: string, schema: JsonSchema | undefined): Feed["inputOf"] {
+  const wanted = fold(column);
+  return ({ value }) => {
+    const cells = isPlainObject(value) ? value : {};
+    const keys = Object.keys(cells);
+    const key = keys.includes(column) ? column : keys.find((each) => fold(each) === wanted);
+    if (key === undefined) throw refusal(`It has no "${column}".`);
+    return input.columns ? read(cells[key] as string, schema, key) : cells[key];
+  };
+}
+
+function tableFeed({ name, fields: columns }: Input, schema: JsonSchema = {}): Feed {
+  if (schema.type === "string") {
+    throw refusal(`The flow takes text, so name a --column of ${name}: ${columns.join(", ")}.`);
+  }
+  const declared = Object.entries((schema.properties ?? {}) as Record<string, JsonSchema>);
+  const required = (schema.required ?? []) as string[];
+  const missing = required.find((field) => !columns.some((each) => fold(each) === fold(field)));
+  if (missing !== undefined) {
+    throw refusal(`The flow needs a column "${missing}", but ${name} has ${columns.join(", ")}.`);
+  }
+  const fields = columns.map((column) => {
+    const [field = fieldNameOf(column), type] =
+      declared.find(([each]) => fold(each) === fold(column)) ?? [];
+    return { column, field, type, optional: type !== undefined && !required.includes(field) };
+  });
+  return {
+    renamed: fields.flatMap(({ column, field }) => (column === field ? [] : [[column, field]])),
+    inputOf({ value }) {
+      const cells = value as Record<string, string>;
+      const entries = fields
+        .filter(({ column, optional }) => !(optional && cells[column] === ""))
+        .map(({ column, field, type }) => [field, read(cells[column] as string, type, column)]);
+      return Object.fromEntries(entries);
+    },
+  };
+}
+
+/** Cells are text, except where the flow's input `schema` asks for another type. */
+export function feedFor(input: Input, column: string | undefined, schema?: JsonSchema): Feed {
+  if (column !== undefined) return { inputOf: columnFeed(input, column, schema), renamed: [] };
+  return input.columns ? tableFeed(input, schema) : { inputOf: ({ value }) => value, renamed: [] };
+}

@@ -1,0 +1,87 @@
+import * as fs from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { messageOf } from "../../core/errors.js";
+import { usageError } from "../exit.js";
+
+/** Where results go. */
+export interface Output {
+  /** It is written where the progress bar is drawn. */
+  sharesTerminal?: boolean;
+  write(text: string): void | Promise<void>;
+  /** With `complete` false, an earlier file of results stays as it was. */
+  close(complete: boolean): void;
+}
+
+/** Taken before `reserveStdout` replaces it. */
+const writeOut = process.stdout.write.bind(process.stdout);
+
+const STDOUT: Output = {
+  sharesTerminal: process.stdout.isTTY,
+  write: (text) => new Promise((written) => writeOut(text, () => written())),
+  close() {},
+};
+
+function isSameFile(a: string, b: string): boolean {
+  const [first, second] = [a, b].map((path) =>
+    fs.existsSync(path) ? fs.statSync(path, { bigint: true }) : undefined,
+  );
+  if (!first?.isFile() || !second) return resolve(a) === resolve(b);
+  return first.ino === second.ino && first.dev === second.dev;
+}
+
+/** Refuses an output that would replace one of `kept`, which are paths by what they are. */
+export function checkOutput(out: string, kept: Record<string, string>): void {
+  for (const [what, path] of Object.entries(kept)) {
+    if (isSameFile(out, path)) throw usageError(`--out would replace ${what}. Name another file.`);
+  }
+  if (/\.(xlsx?|ods)$/i.test(out)) {
+    throw usageError("--out cannot write a workbook. Name a .csv file, which spreadsheets open.");
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+/** A name for the next version of `target`. Those that killed runs left behind are removed. */
+function draftFor(target: string): string {
+  const folder = dirname(target);
+  for (const name of fs.readdirSync(folder)) {
+    const [, of, pid] = /^\.(.*)\.(\d+)\.partial$/.exec(name) ?? [];
+    if (of !== basename(target) || isRunning(Number(pid))) continue;
+    fs.rmSync(join(folder, name), { force: true });
+  }
+  return join(folder, `.${basename(target)}.${process.pid}.partial`);
+}
+
+function toFile(out: string): Output {
+  const earlier = fs.statSync(out, { throwIfNoEntry: false });
+  if (!earlier) fs.mkdirSync(dirname(out), { recursive: true });
+  const target = earlier?.isFile() ? fs.realpathSync(out) : undefined;
+  if (target) fs.accessSync(target, fs.constants.W_OK);
+  const draft = target && draftFor(target);
+  const file = fs.openSync(draft ?? out, "w", earlier?.mode);
+  return {
+    write: (text) => fs.writeFileSync(file, text),
+    close(complete) {
+      if (draft && complete) fs.fsyncSync(file);
+      fs.closeSync(file);
+      if (!draft) return;
+      if (complete) fs.renameSync(draft, target);
+      else fs.rmSync(draft);
+    },
+  };
+}
+
+/** A new file grows as rows end. One that exists is replaced only once every row is written. */
+export function openOutput(out: string | undefined): Output {
+  try {
+    return out === undefined || out === "-" ? STDOUT : toFile(out);
+  } catch (error) {
+    throw usageError(`The results cannot be written to ${out}: ${messageOf(error)}.`);
+  }
+}

@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ChainStatus, isFinal } from "../../core/status.js";
+import type { Chain } from "../../engine/chain/chain.js";
+import type { Store } from "../../engine/store.js";
+import { driverOf, type Runtime } from "../../runtime/runtime.js";
+import { goOn, LONGEST_SLEEP_MS, POLL_MS } from "../chain/attend.js";
+import { checkInput } from "../chain/input.js";
+import type { NamedFlow } from "../project/runtime.js";
+import { limiter } from "./in-order.js";
+
+/** Running such a step again could repeat what it did, so that is for a person to decide. */
+export const NEEDS_A_PERSON: readonly string[] = ["OUTCOME_UNKNOWN", "CRASH_LOOP"];
+
+/** Takes the chains of rows as far as they can go. Rows that only wait hold no place. */
+export class RowRunner {
+  private readonly store: Store;
+  private readonly inTurn: ReturnType<typeof limiter>;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly flow: NamedFlow,
+    private readonly options: {
+      concurrency: number;
+      memory: Record<string, unknown>;
+      labels: Record<string, string>;
+      /** Once it is aborted, nothing more is started. */
+      signal: AbortSignal;
+    },
+  ) {
+    this.store = driverOf(runtime).store;
+    this.inTurn = limiter(options.concurrency);
+  }
+
+  /** `earlier` is whether an earlier run had already ended the chain. */
+  async run(id: string, inputOf: () => unknown): Promise<{ chain: Chain; earlier: boolean }> {
+    const head = await this.store.head(id);
+    if (head && isFinal(head.status)) return { chain: await this.runtime.open(id), earlier: true };
+    // A killed run holds its rows until their leases end.
+    if (head?.lease === "held") await this.untilFree(id);
+    const chain = await this.work(() => (head ? this.continue(id) : this.start(id, inputOf())));
+    while (chain.status === ChainStatus.PAUSE_FOR_WAKE_UP && (await this.sleepThrough(id))) {
+      await this.work(() => goOn(this.runtime, chain));
+    }
+    return { chain, earlier: false };
+  }
+
+  private work<T>(action: () => Promise<T>): Promise<T> {
+    return this.inTurn(() => {
+      this.options.signal.throwIfAborted();
+      return action();
+    });
+  }
+
+  private async start(id: string, input: unknown): Promise<Chain> {
+    const { name, node } = this.flow;
+    const { memory, labels } = this.options;
+    await checkInput(node, input);
+    const chain = this.runtime.chain(name, { id, memory, labels });
+    await chain.execute(input);
+    return chain;
+  }
+
+  private async continue(id: string): Promise<Chain> {
+    const chain = await this.runtime.open(id);
+    const { status, error } = chain;
+    if (status !== ChainStatus.ERROR) await goOn(this.runtime, chain);
+    else if (error && !NEEDS_A_PERSON.includes(error.code)) await chain.retry();
+    return chain;
+  }
+
+  private async untilFree(id: string): Promise<void> {
+    while ((await this.store.head(id))?.lease === "held") await sleep(POLL_MS);
+  }
+
+  /** Returns false if the chain has no timer that is near. */
+  private async sleepThrough(id: string): Promise<boolean> {
+    const left = ((await this.store.head(id))?.wakeAt ?? Infinity) - Date.now();
+    if (left > LONGEST_SLEEP_MS) return false;
+    await sleep(Math.max(left, 0));
+    return true;
+  }
+}

@@ -1,0 +1,116 @@
+import { agent as makeAgent } from "../../agent/agent.js";
+import { checkModel, type LanguageModel } from "../../agent/language-model.js";
+import { router as makeRouter } from "../../agent/router.js";
+import { prepareTools, type Tools } from "../../agent/tool.js";
+import { FlowError, messageOf } from "../../core/errors.js";
+import { isPlainObject } from "../../core/plain.js";
+import { model } from "../../models/index.js";
+import { settingOf } from "../servers.js";
+import type { Builder, Draft, Site } from "../site.js";
+import type { Value } from "../source.js";
+import { suggest } from "../suggest.js";
+import { compileTemplate } from "../template.js";
+import { compileType } from "../types.js";
+import { TEXT } from "../variables.js";
+
+/** Lets the rest of an agent be checked when its model is the mistake. It is never called. */
+const STAND_IN = model("compatible/none");
+
+async function modelOf(draft: Draft<"agent" | "router">): Promise<LanguageModel | undefined> {
+  const { at, spec, site } = draft;
+  const own = at.get("model");
+  if (own && !spec.model) return undefined;
+  const given = own ? { at: own, path: site.file.path } : site.file.model;
+  if (!given) {
+    return at.report('This step needs "model: provider/name", here or at the top of the file.');
+  }
+  try {
+    const name = settingOf(given.at);
+    if (name === undefined) return undefined;
+    if (!name.startsWith(".")) return model(name);
+    const exported = await site.project.import(given.at, given.path, name);
+    if (exported) checkModel(name, exported.value as LanguageModel);
+    return exported?.value as LanguageModel | undefined;
+  } catch (error) {
+    return given.at.report(messageOf(error));
+  }
+}
+
+async function optionsOf(draft: Draft<"agent" | "router">) {
+  const { at, spec, scope, options } = draft;
+  const templateAt = (key: "instructions" | "prompt") =>
+    spec[key] === undefined ? undefined : compileTemplate(at.get(key) as Value, scope);
+  return {
+    ...options,
+    model: (await modelOf(draft)) ?? STAND_IN,
+    modelOptions: spec.modelOptions,
+    instructions: templateAt("instructions"),
+    prompt: templateAt("prompt"),
+  };
+}
+
+/** Each export is one tool, which takes the export's name, or a record of tools. */
+async function importTools(list: Value[], site: Site): Promise<Tools> {
+  const tools = new Map<string, Tools[string]>();
+  for (const at of list) {
+    const exported = await site.project.import(at, site.file.path);
+    if (!exported) continue;
+    const { name, value } = exported;
+    const record = (isPlainObject(value) && !("run" in value) ? value : { [name]: value }) as Tools;
+    try {
+      prepareTools("the agent", record);
+    } catch (error) {
+      at.report(messageOf(error));
+    }
+    for (const [key, tool] of Object.entries(record)) {
+      if (tools.has(key)) at.report(`The agent already has a tool called "${key}".`);
+      tools.set(key, tool);
+    }
+  }
+  return Object.fromEntries(tools);
+}
+
+/** A server must not replace a tool, least of all one that needs approval. */
+function withServers(own: Tools, list: Value[], { file }: Site): () => Promise<Tools> {
+  const servers = list.flatMap((at) => {
+    const name = String(at.data);
+    const hint = suggest(name, [...file.servers.keys()]);
+    return (
+      file.servers.get(name) ?? at.report(`The file has no MCP server "${name}". ${hint}`) ?? []
+    );
+  });
+  return async () => {
+    const records = [own, ...(await Promise.all(servers.map((tools) => tools())))];
+    const names = records.flatMap((record) => Object.keys(record));
+    const twice = names.find((name, index) => names.indexOf(name) !== index);
+    if (twice === undefined) return Object.assign({}, ...records);
+    const message = `Two tools are called "${twice}". Give the MCP server a prefix.`;
+    throw new FlowError("INVALID_FLOW", message);
+  };
+}
+
+export const agent: Builder<"agent"> = async (draft) => {
+  const { at, spec, site } = draft;
+  const { description, conversation, maxSteps } = spec;
+  if (conversation) site.project.remember(conversation, { type: "array" });
+  const listAt = (key: "tools" | "mcp"): Value[] => (spec[key] && at.get(key)?.items) ?? [];
+  const own = await importTools(listAt("tools"), site);
+  const declared = at.get("output");
+  const output = declared && compileType(declared, "drop");
+  const flow = makeAgent(spec.agent as string, {
+    ...(await optionsOf(draft)),
+    tools: spec.mcp ? withServers(own, listAt("mcp"), site) : own,
+    output: output?.schema,
+    description,
+    conversation,
+    maxSteps,
+  });
+  return { flow, output: output?.known ?? TEXT };
+};
+
+export const router: Builder<"router"> = async (draft) => {
+  const { name, spec } = draft;
+  const routes = spec.router ?? {};
+  const flow = makeRouter({ ...(await optionsOf(draft)), name, routes });
+  return { flow, output: { ...TEXT, enum: Object.keys(routes) } };
+};

@@ -1,9 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { ChainStatus, Runtime } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
-import desk from "./flow.js";
 import { ledgerPath } from "./ledger.js";
-import { staff } from "./staff.js";
 
 const TICKETS = [
   "How do I reset my password?",
@@ -17,6 +15,16 @@ const TICKETS = [
 function say(text: string): void {
   process.stdout.write(text.replace(/(?!\n)\p{Cc}/gu, " "));
 }
+
+// A reader that leaves early, as `head` does, is no reason to drop a ticket.
+process.stdout.on("error", () => {});
+
+// Imported here so that a mistake in BATONFLOW_MODEL gets one line, and no stack.
+const { staff } = await import("./staff.js").catch((error) => {
+  console.error(error.message);
+  process.exit(2);
+});
+const { default: desk } = await import("./flow.js");
 
 const runtime = new Runtime({
   flows: { "support-desk": desk },

@@ -122,6 +122,21 @@ describe("deploys", () => {
   });
 });
 
+test("cancel ends a chain that another process is running", async () => {
+  const body = `step("slow", async () => { mark("begun"); await until("never"); })`;
+  const { start, run, json, lines } = project({ "f.ts": flow(body) });
+  const running = start("run", "f.ts", "x", "--id", "a");
+  await expect.poll(() => lines("marks")).toEqual(["begun"]);
+  await expect
+    .poll(async () => (await json("show", "a")).steps)
+    .toMatchObject([{ status: "running" }]);
+  expect((await run("cancel", "a", "too slow")).code).toBe(0);
+  expect(await running.done).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("too slow"),
+  });
+});
+
 test("a budget stops a chain before a model call, and retry raises it", async () => {
   const imports = `import { agent } from "batonflow"; import { scriptedModel } from "batonflow/testing";
     const model = scriptedModel(() => ({ text: "hi", usage: { inputTokens: 3, outputTokens: 4 } }));`;

@@ -125,6 +125,12 @@ describe("with a model over HTTP", () => {
     },
   );
 
+  test("npm start refuses an unknown provider in one line", async () => {
+    const { code, stderr } = await project({}, { BATONFLOW_MODEL: "nope/m" }).node(...TSX, MAIN)
+      .done;
+    expect([code, stderr.split("\n")]).toEqual([2, [expect.stringContaining("openai"), ""]]);
+  });
+
   test("through the command, a draft that never passes review is not sent", async () => {
     const mock = await mockWith("Dear [Name]");
     const env = { BATONFLOW_MODEL: "compatible/m", COMPATIBLE_BASE_URL: `${mock.url}/v1` };

@@ -12,6 +12,12 @@ export interface Whereabouts {
 
 const MOST_CHOICES = 5;
 
+/** How this process was started, since the command may not be on the path. */
+function program(): string {
+  const { npm_lifecycle_event: event, npm_lifecycle_script: script = "" } = process.env;
+  return event === "npx" && script.includes("batonflow") ? "npx batonflow" : "batonflow";
+}
+
 /** A command to paste into a shell. Operands that look like options go after `--`. */
 export function commandLine(
   name: string,
@@ -23,9 +29,7 @@ export function commandLine(
   const all = [...options, ...flow, ...storeArguments(where.store)];
   const looksLikeOption = operands.some((word) => word.startsWith("-"));
   const words = looksLikeOption ? [...all, "--", ...operands] : [...operands, ...all];
-  const { npm_lifecycle_event: event, npm_lifecycle_script: script = "" } = process.env;
-  const program = event === "npx" && script.includes("batonflow") ? "npx batonflow" : "batonflow";
-  return `${program} ${name} ${words.map(shellWord).join(" ")}`.trimEnd();
+  return `${program()} ${name} ${words.map(shellWord).join(" ")}`.trimEnd();
 }
 
 /** The commands that answer a request: one for each choice, or else one to fill in. */

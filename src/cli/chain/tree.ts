@@ -6,7 +6,7 @@ import { formatDuration, plural, table } from "../terminal/text.js";
 export interface Branch {
   segment: string;
   path: string;
-  status?: "running" | "done" | "paused" | "retrying" | "failed" | "aborted";
+  status?: "running" | "done" | "paused" | "retrying" | "failed" | "aborted" | "interrupted";
   /** Time spent running, without pauses and retry delays. */
   ms: number;
   attempts: number;
@@ -39,8 +39,11 @@ function lineage(root: Branch, path: string): Branch[] {
   });
 }
 
-/** Builds a chain's tree from its events. The root stands for the chain, and has no path. */
-export async function treeOf(events: AsyncIterable<ChainEvent>): Promise<Branch> {
+/**
+ * Builds a chain's tree from its events. The root stands for the chain, and has no path. `isDriven`
+ * says that a process has the chain, so a step without an end is still running.
+ */
+export async function treeOf(events: AsyncIterable<ChainEvent>, isDriven = false): Promise<Branch> {
   const root = blank("", "");
   const started = new Map<Branch, number>();
   for await (const event of events) {
@@ -60,6 +63,10 @@ export async function treeOf(events: AsyncIterable<ChainEvent>): Promise<Branch>
       }
       step.status = STATUS_AFTER[event.type];
     }
+  }
+  for (const [step, since] of started) {
+    if (isDriven) step.ms += Math.max(Date.now() - since, 0);
+    else step.status = "interrupted";
   }
   return root;
 }

@@ -15,7 +15,7 @@ function show(id: string, options: { store?: string; json?: boolean }): Promise<
     const head = await store.head(id);
     if (!head) throw chainNotFound(id);
     const { flow, labels, createdAt, updatedAt } = head;
-    const tree = await treeOf(chain.events());
+    const tree = await treeOf(chain.events(), head.lease === "held");
     if (options.json) {
       const steps = [...stepsOf(tree)].map(({ path, status, ms, attempts, usage }) => {
         return { path, status, ms, attempts, usage: usageJson(usage) };

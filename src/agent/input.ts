@@ -23,7 +23,9 @@ export function messagesOf(input: unknown): readonly Message[] {
 export function newsOf(events: readonly ChainEvent<"custom">[]): Message[] {
   if (events.length === 0) return [];
   const lines = events.map(({ name, path, data }) => {
-    const said = data === undefined ? "" : `: ${JSON.stringify(JSON.parse(toText([data]))[0])}`;
+    // Text is quoted too, so that a line break in it cannot pass for another event.
+    const quoted = typeof data === "string" ? JSON.stringify(data) : toText(data);
+    const said = data === undefined ? "" : `: ${quoted}`;
     return `- ${name}, from ${withoutRounds(path)}${said}`;
   });
   return [new Message("user", `Since your last turn, you perceived:\n${lines.join("\n")}`)];

@@ -167,8 +167,9 @@ export class Connection {
     for (const handle of [child, ...child.stdio]) (handle as Socket | null)?.[how]?.();
   }
 
-  /** An error that the server sent, or a timeout, says nothing against the session. */
+  /** An error that the server sent, a timeout or a cancel says nothing against the session. */
   private explain(thrown: unknown): Error {
+    if (thrown instanceof FlowError) return thrown;
     const { name, code } = Object(thrown) as { name?: string; code?: number };
     const isClosed = code === CONNECTION_CLOSED && this.broken;
     if (name === "McpError" && !isClosed) return this.fault(`gave an error: ${messageOf(thrown)}`);

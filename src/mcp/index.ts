@@ -88,13 +88,13 @@ export function mcp(options: McpOptions): McpServer {
     description: description || title || name,
     input: argumentsSchema(inputSchema),
     approval: typeof approval === "boolean" ? approval : approval.includes(name),
-    async run(args: Record<string, unknown>, { signal }: Context) {
+    async run(args: Record<string, unknown>, { signal, path }: Context) {
       // The server reports progress, which resets the timeout, only to one who asks for it.
       const waiting = { signal, timeout, resetTimeoutOnProgress: true, onprogress() {} };
       const result = await use((client) =>
         client.callTool({ name, arguments: args }, undefined, waiting),
       );
-      return resultOf(result as CallToolResult);
+      return resultOf(result as CallToolResult, path);
     },
   });
 

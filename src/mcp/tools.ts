@@ -37,13 +37,13 @@ function partOf(content: CallToolResult["content"][number]): Part {
 }
 
 /** Text, or a Message when there are images. Throws what the server reports as the tool's error. */
-export function resultOf({ content = [], structuredContent, isError }: CallToolResult): unknown {
+export function resultOf(result: CallToolResult, path: string): unknown {
+  const { content = [], structuredContent, isError } = result;
   const parts = content.map(partOf);
   const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
   if (isError) throw new Error(text || "the server gave no reason");
   const files = parts.filter(({ type }) => type === "file");
   // With an author already, it is not announced to readers as a reply.
-  if (files.length > 0)
-    return new Message("tool", [{ type: "text", text }, ...files], { path: "mcp" });
+  if (files.length > 0) return new Message("tool", [{ type: "text", text }, ...files], { path });
   return text || (structuredContent ?? "");
 }

@@ -1,7 +1,7 @@
 // Compiles src to dist, then makes it quick to import and small to install. No compiled file moves,
 // so code that finds a neighbour through import.meta.url works the same after a plain `tsc`.
 import { spawnSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { chmodSync, rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { embedProviders } from "./build/embed-providers.mjs";
 import { joinRoot } from "./build/join-root.mjs";
@@ -14,3 +14,4 @@ const tsc = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc"], { s
 if (tsc.status !== 0) process.exit(1);
 await embedProviders(dist);
 await joinRoot(dist);
+chmodSync("dist/cli/main.js", 0o755);

@@ -1,15 +1,20 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { Runtime } from "batonflow";
 
-// Each fails for want of its package before it could connect to anything.
+// Each use should fail before it connects. One that did not would reach only this.
+const nobody = createServer((socket) => socket.destroy()).unref();
+await once(nobody.listen(0, "127.0.0.1"), "listening");
+const address = `127.0.0.1:${nobody.address().port}`;
+
 const USES = {
   async pg() {
     const { postgres } = await import("batonflow/postgres");
-    const socket = encodeURIComponent(process.cwd());
-    await new Runtime({ store: postgres(`postgres:///none?host=${socket}`) }).list();
+    await new Runtime({ store: postgres(`postgres://${address}/none`) }).list();
   },
   async "@temporalio/client"() {
-    (await import("batonflow/temporal")).temporal();
+    (await import("batonflow/temporal")).temporal({ address });
   },
   async "@modelcontextprotocol/sdk"() {
     const { mcp } = await import("batonflow/mcp");

@@ -36,19 +36,22 @@ export class Changes {
     chainId: string,
     look: () => Promise<boolean>,
     until?: Promise<unknown>,
+    pollMs = POLL_MS,
   ): Promise<boolean> {
     const changed = deferred();
     const unwatch = this.watch(chainId, () => changed.resolve());
     try {
       if (await look()) return true;
-      await waitAtMost(POLL_MS, until ? Promise.race([changed.promise, until]) : changed.promise);
+      await waitAtMost(pollMs, until ? Promise.race([changed.promise, until]) : changed.promise);
       return false;
     } finally {
       unwatch();
     }
   }
 
+  /** Ends the waits, so that those who wait find the runtime closed. */
   close(): void {
+    for (const chainId of this.watchers.keys()) if (chainId !== undefined) this.announce(chainId);
     this.unwatchStore?.();
   }
 }

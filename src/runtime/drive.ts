@@ -96,7 +96,7 @@ export class Drive {
     const { execution, journal } = this;
     await waitAtMost(Math.min(ms, FINISH_MS), this.done);
     execution.suspended = true;
-    await waitAtMost(ms - FINISH_MS, this.done);
+    await waitAtMost(Math.max(ms - FINISH_MS, 0), this.done);
     if (!this.releasing && !journal.fault) {
       this.releasing = true;
       await journal.release(execution.clock.now(), true);

@@ -2,7 +2,6 @@ import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { randomId } from "../core/ids.js";
 import { checkCount, checkName, checkOptions } from "../core/options.js";
-import { isPlainObject } from "../core/plain.js";
 import { ChainStatus } from "../core/status.js";
 import { Chain, type ChainOptions, type RunOptions } from "../engine/chain/chain.js";
 import { HOST } from "../engine/chain/host.js";
@@ -13,6 +12,7 @@ import type { Node } from "../engine/node.js";
 import type { InputRequest } from "../engine/request.js";
 import { clockOf, limitsOf, report, SETTING_NAMES, type Settings } from "../engine/settings.js";
 import type { ChainSummary, Store } from "../engine/store.js";
+import { canMatch, checkLabels, checkStoredName, isStorable, pageSize } from "./arguments.js";
 import { chainNotFound, Driver } from "./driver.js";
 import type { DrainOptions, Engine, Scheduler, Worker, WorkOptions } from "./scheduler.js";
 import { StoredHost } from "./stored-host.js";
@@ -44,34 +44,6 @@ export interface ListOptions {
   /** The last id of the previous page. */
   after?: string;
   newestFirst?: boolean;
-}
-
-const LONGEST_NAME = 512;
-/** NUL and lone surrogates do not survive every database. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: NUL is what it looks for
-const UNSTORABLE = /[\u0000\p{Surrogate}]/u;
-
-function isStorable(name: string): boolean {
-  return name.length <= LONGEST_NAME && !UNSTORABLE.test(name);
-}
-
-function checkStoredName(what: string, name: string): string {
-  if (isStorable(checkName(what, name, "INVALID_ARGUMENT"))) return name;
-  const message = `${what} must be well-formed text without NUL, of at most ${LONGEST_NAME} characters.`;
-  throw new FlowError("INVALID_ARGUMENT", message);
-}
-
-function checkLabels(labels: unknown = {}): void {
-  if (isPlainObject(labels) && Object.values(labels).every((v) => typeof v === "string")) return;
-  throw new FlowError(
-    "INVALID_ARGUMENT",
-    'labels must be a record of text, such as { user: "7" }.',
-  );
-}
-
-function pageSize(limit: number | undefined): number | undefined {
-  if (limit === undefined || limit === Infinity) return undefined;
-  return checkCount("limit", limit, 0, "INVALID_ARGUMENT");
 }
 
 function versionsOf(flows: Flows): Map<string, readonly Node[]> {
@@ -154,7 +126,7 @@ export class Runtime<F extends Flows = Flows> {
     }
     this.#driver.checkOpen();
     const { flow, prefix, after } = options;
-    if (![flow, prefix, after].every((text) => isStorable(text ?? ""))) return [];
+    if (!canMatch({ flow, prefix, after })) return [];
     return this.#driver.store.list({ ...options, status, limit: pageSize(options.limit) });
   }
 
@@ -165,7 +137,7 @@ export class Runtime<F extends Flows = Flows> {
     checkOptions("requests", options, ["flow", "limit", "after"], "INVALID_ARGUMENT");
     this.#driver.checkOpen();
     const { flow, after } = options;
-    if (![flow, after].every((text) => isStorable(text ?? ""))) return [];
+    if (!canMatch({ flow, after })) return [];
     const query = { now: this.#now(), flow, after, limit: pageSize(options.limit) };
     return (await this.#driver.store.requests(query)).map((data) => JSON.parse(data));
   }

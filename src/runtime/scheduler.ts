@@ -1,5 +1,4 @@
 import type { Duration } from "../core/duration.js";
-import type { Post } from "../engine/post.js";
 import type { Store } from "../engine/store.js";
 
 export interface WorkOptions {
@@ -36,7 +35,10 @@ export interface Engine {
 /** Takes over deciding where chains run. With one, a handle only stores and waits. */
 export interface Scheduler {
   /** Something for the chain to do has been stored. */
-  notify(chainId: string, cause: "start" | Post["type"]): Promise<void>;
+  notify(
+    chainId: string,
+    cause: "start" | "answer" | "expire" | "wakeUp" | "cancel" | "retry",
+  ): Promise<void>;
   work(engine: Engine, options: WorkOptions): Worker;
   close(): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import { isFinal } from "../core/status.js";
 import type { Chain } from "../engine/chain/chain.js";
 import type { Hearer } from "../engine/execution.js";
 import type { Journal } from "../engine/journal/journal.js";
@@ -61,7 +62,7 @@ export class Sight {
         if (drive.isLive) return drive;
       }
       const look = ++this.looks;
-      const loaded = await driver.load(id, this.settings);
+      const loaded = (await this.unchanged()) ?? (await driver.load(id, this.settings));
       if (!loaded) return undefined;
       this.stored = loaded.head;
       if (driver.active.get(id)?.isLive) continue;
@@ -74,6 +75,16 @@ export class Sight {
   readonly show = (journal: Journal): void => {
     this.display(journal, journal === this.journal ? this.posts : [], ++this.looks);
   };
+
+  /** The state on show, if the store has nothing newer. That spares reading the chain's memory. */
+  private async unchanged(): Promise<Loaded | undefined> {
+    const { journal } = this;
+    const isStored = (): boolean => !journal.fault && (journal.released || !journal.begun);
+    if (!this.stored || !isStored() || isFinal(journal.status)) return undefined;
+    const head = await this.driver.using((store) => store.head(this.id));
+    const same = head?.entries === journal.stored && head.createdAt === journal.createdAt;
+    return same && !head.unread && isStored() ? { head, journal, posts: [] } : undefined;
+  }
 
   private display(journal: Journal, posts: readonly Post[], look: number): void {
     this.journal = journal;

@@ -5,7 +5,11 @@ import type { ChainEvent, EventsOptions } from "../engine/events.js";
 import { Codec } from "../engine/journal/codec.js";
 import { EventLog } from "../engine/journal/event-log.js";
 import type { ChainHead } from "../engine/store.js";
+import { POLL_MS } from "./changes.js";
 import type { Driver } from "./driver.js";
+
+/** A server may have hundreds of followers of paused chains, so one that hears nothing slows down. */
+const IDLE = { afterMisses: 20, pollMs: 500 };
 
 /** Reads a chain's events from the store, a page at a time and only as fast as they are taken. */
 export async function* storedEvents(
@@ -18,6 +22,7 @@ export async function* storedEvents(
   const unwatch = signal && watchSignal(signal, () => interrupt.resolve());
   let head: ChainHead | undefined;
   let read = 0;
+  let misses = 0;
   const look = async (): Promise<boolean> => {
     head = await driver.store.head(id);
     return !follow || (head ? head.entries > read : read > 0);
@@ -27,7 +32,9 @@ export async function* storedEvents(
     await driver.active.get(id)?.journal.commit();
     while (!signal?.aborted && !driver.closed) {
       interrupt = deferred();
-      if (!(await driver.changes.lookOrWait(id, look, interrupt.promise))) continue;
+      const pollMs = misses++ < IDLE.afterMisses ? POLL_MS : IDLE.pollMs;
+      if (!(await driver.changes.lookOrWait(id, look, interrupt.promise, pollMs))) continue;
+      misses = 0;
       if (!head) return;
       read = head.entries;
       for await (const event of log.read(read)) {

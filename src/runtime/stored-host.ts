@@ -101,7 +101,7 @@ export class StoredHost implements Host {
     const accepted = await this.post(kept, loaded);
     if (accepted) await this.notify(post.type, wait);
     if (!wait || (!accepted && post.type !== "cancel")) await this.refresh();
-    else if (!accepted || !loaded || loaded.journal.begun) await this.rest();
+    else if (!accepted || !loaded) await this.rest();
     else {
       const head = { ...loaded.head, unread: true };
       await this.rest({ ...loaded, head, posts: [...loaded.posts, kept] });

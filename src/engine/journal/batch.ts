@@ -13,10 +13,19 @@ function entryOf(
   tree: Entry[3],
   frames: Iterable<Frame>,
   facts: Iterable<[string, unknown]>,
-  events: readonly ChainEvent[],
+  events?: readonly ChainEvent[],
 ): string {
-  const entry: Entry = [execution.seq, lastFrame, 0, tree, [], [], storeEvents(events, values)];
-  for (const frame of frames) entry[4].push(stateOf(frame, values));
+  const isSnapshot = events === undefined;
+  const entry: Entry = [
+    execution.seq,
+    lastFrame,
+    0,
+    tree,
+    [],
+    [],
+    storeEvents(events ?? [], values),
+  ];
+  for (const frame of frames) entry[4].push(stateOf(frame, values, isSnapshot));
   for (const [key, value] of facts) entry[5].push([key, values.toWire(value)]);
   entry[2] = values.lastBlob;
   return JSON.stringify(entry);
@@ -51,7 +60,7 @@ export class Batch {
       journal.tailSize > Math.max(journal.snapshotSize, this.release ? LEAST_TAIL / 8 : LEAST_TAIL)
     ) {
       const frames = execution.root?.subtree() ?? [];
-      commit.snapshot = entryOf(journal, frames.map(openingOf), frames, execution.facts, []);
+      commit.snapshot = entryOf(journal, frames.map(openingOf), frames, execution.facts);
       journal.snapshotSize = commit.snapshot.length;
       journal.tailSize = 0;
     }

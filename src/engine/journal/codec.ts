@@ -117,8 +117,8 @@ export class Codec {
     if (typeof entry === "object") return [name, entry.encode(value)];
     if (value instanceof Error) return undefined;
     if (BUILT_IN.some((type) => value instanceof type && prototype !== type.prototype)) {
-      // devalue would store it as its base class, and lose the rest in silence.
-      throw Object.assign(new Error("a subclass needs encode and decode"), { value });
+      // devalue would store it as its base class. It refuses a function, and names the field.
+      return Object.assign(() => {}, { subclass: value.constructor.name });
     }
     return entry && [name, { ...value }];
   }

@@ -15,13 +15,16 @@ export const CUT = 2;
 
 export type Ending = "done" | "failed" | "exitLoop" | "stop";
 
+/** Stands for the note of the frame's previous state. */
+export const SAME_NOTE = 0;
+
 /** The whole of a frame's state. It replaces any earlier one. */
 export type FrameState = [
   id: number,
   position: number,
   value: Wire,
   argument: Wire,
-  note: Note | null,
+  note: Note | null | typeof SAME_NOTE,
   ending?: Ending,
   outcome?: Wire,
 ];
@@ -53,11 +56,17 @@ export function openingOf(frame: Frame): Opening {
   return [frame.id, frame.parent?.id ?? 0, frame.kind, frame.key];
 }
 
-export function stateOf(frame: Frame, values: Values): FrameState {
+/** The notes of waits that are in the store. Each holds a whole question, too long to repeat. */
+export const storedWaits: WeakSet<Note> = new WeakSet();
+
+/** With `whole`, the state relies on no earlier one. */
+export function stateOf(frame: Frame, values: Values, whole: boolean): FrameState {
   const { id, position, outcome } = frame;
   const value = values.toWire(frame.value);
   const argument = values.toWire(frame.argument);
-  const note = frame.note ?? null;
+  let note: FrameState[4] = frame.note ?? null;
+  if (note?.wait && !whole && storedWaits.has(note)) note = SAME_NOTE;
+  else if (note?.wait) storedWaits.add(note);
   if (!frame.ended) return [id, position, value, argument, note];
   const halt = halted(outcome) && "value" in outcome ? outcome : undefined;
   const result = values.toWire(halt ? halt.value : outcome);

@@ -20,7 +20,7 @@ const MOST_PIECES = 2000;
 
 /**
  * Stores what an execution does. Changes gather in a batch, which is committed before the next step
- * starts, or on the next turn of the event loop. Listeners hear an event only once it is committed;
+ * starts, or within two turns of the event loop. Listeners hear an event only once it is committed;
  * the exception is a streamed piece, which nothing depends on.
  */
 export class Journal {
@@ -29,6 +29,8 @@ export class Journal {
   stored = 0;
   /** The status in the store. */
   status = ChainStatus.READY;
+  /** Tells the chain from a later one that has its id, once it has been pruned. */
+  createdAt = 0;
   lastFrame = 0;
   snapshotSize = 0;
   tailSize = 0;
@@ -136,6 +138,7 @@ export class Journal {
     this.batch.status = ChainStatus.READY;
     const commit = this.take();
     this.stored = commit.position;
+    this.createdAt = commit.at;
     return commit;
   }
 
@@ -199,13 +202,16 @@ export class Journal {
     this.batch.edited = true;
     if (!this.scheduled && this.lease) {
       this.scheduled = true;
-      nextTurn(() => {
-        this.scheduled = false;
-        if (this.batch.edited) this.commit();
-      });
+      // A step takes one turn to pause. Waiting for two lets one commit hold the pause and the release.
+      nextTurn(() => nextTurn(this.flush));
     }
     return this.batch;
   }
+
+  private readonly flush = (): void => {
+    this.scheduled = false;
+    if (this.batch.edited) this.commit();
+  };
 
   private take(): Commit {
     const { batch } = this;

@@ -38,7 +38,12 @@ export function notStorable(what: string, thrown: unknown): FlowError {
   if (thrown instanceof RangeError && /call stack/.test(thrown.message)) return tooDeep(what);
   const { path, value } = Object(thrown) as { path?: string; value?: unknown };
   const field = path ? `its field ${path.replace(/^\./, "")}` : "it";
-  const problem = value === undefined ? messageOf(thrown) : `${field} is ${describeType(value)}`;
+  const { subclass } = Object(typeof value === "function" && value) as { subclass?: string };
+  const type =
+    subclass === undefined
+      ? describeType(value)
+      : `an instance of ${subclass}, which extends a built-in class and so needs encode and decode`;
+  const problem = value === undefined ? messageOf(thrown) : `${field} is ${type}`;
   return new FlowError(
     "NOT_STORABLE",
     `${what} cannot be stored: ${problem}. Use plain data, register the class in the Runtime's ` +

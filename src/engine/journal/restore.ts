@@ -3,7 +3,14 @@ import { ChainStatus } from "../../core/status.js";
 import { Frame } from "../frame.js";
 import { exit, failure } from "../outcome.js";
 import type { StoredChain } from "../store.js";
-import type { Ending, Entry, FrameState, Opening } from "./format.js";
+import {
+  type Ending,
+  type Entry,
+  type FrameState,
+  type Opening,
+  SAME_NOTE,
+  storedWaits,
+} from "./format.js";
 import type { Journal } from "./journal.js";
 import type { FetchBlobs, Wire } from "./values.js";
 
@@ -22,25 +29,28 @@ export async function restore(
   const live = new Map<number, Opening>();
   const states = new Map<number, FrameState>();
   const facts = new Map<string, Wire>();
-  for (const text of stored.snapshot === undefined
-    ? stored.tail
-    : [stored.snapshot, ...stored.tail]) {
+  const { snapshot, tail } = stored;
+  for (const text of snapshot === undefined ? tail : [snapshot, ...tail]) {
     const entry = JSON.parse(text) as Entry;
     [execution.seq, journal.lastFrame, values.lastBlob] = entry;
     for (const change of entry[3]) {
       if (change.length === 4) live.set(change[0], change);
       else live.delete(change[0]);
     }
-    for (const state of entry[4]) states.set(state[0], state);
+    for (const state of entry[4]) {
+      if (state[4] === SAME_NOTE) state[4] = states.get(state[0])?.[4] ?? null;
+      states.set(state[0], state);
+    }
     for (const [key, wire] of entry[5]) {
       if (wire === "u") facts.delete(key);
       else facts.set(key, wire);
     }
   }
   journal.stored = stored.head.entries;
+  journal.createdAt = stored.head.createdAt;
   journal.status = stored.head.status;
-  journal.snapshotSize = stored.snapshot?.length ?? 0;
-  journal.tailSize = stored.tail.reduce((size, text) => size + text.length, 0);
+  journal.snapshotSize = snapshot?.length ?? 0;
+  journal.tailSize = tail.reduce((size, text) => size + text.length, 0);
 
   const memory = stored.memory.map((row) => JSON.parse(row.value) as Wire);
   const wires = [...facts.values(), ...memory];
@@ -69,9 +79,11 @@ export async function restore(
     frame.position = position;
     frame.value = read(value);
     frame.argument = read(argument);
-    frame.note = note ?? undefined;
+    frame.note = note || undefined;
     frame.ended = ending !== undefined;
     frame.outcome = ending && outcomeOf(ending, read(outcome));
-    if (note?.wait && !note.wait.withdrawn && !frame.ended) execution.waits.open.add(frame);
+    if (!frame.note?.wait) continue;
+    storedWaits.add(frame.note);
+    if (!frame.note.wait.withdrawn && !frame.ended) execution.waits.open.add(frame);
   }
 }

@@ -1,8 +1,8 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { FlowError, messageOf } from "../../core/errors.js";
 import { waitAtMost } from "../../core/promises.js";
-import { type Database, openDatabase, type Statement, type Value } from "./driver.js";
+import { atomically, type Database, openDatabase, type Statement, type Value } from "./driver.js";
 import { migrate } from "./schema.js";
 
 /** SQLite's own wait blocks the process, so it is kept short and the rest is waited out here. */
@@ -79,13 +79,7 @@ export class Connection {
       const raised = mode === "durable" && !this.options.fullSync;
       if (raised) database.exec("PRAGMA synchronous = FULL");
       try {
-        database.exec(mode === "read" ? "BEGIN" : "BEGIN IMMEDIATE");
-        const result = work();
-        database.exec("COMMIT");
-        return result;
-      } catch (error) {
-        rollBack(database);
-        throw error;
+        return atomically(database, mode === "read" ? "BEGIN" : "BEGIN IMMEDIATE", work);
       } finally {
         if (raised) database.exec("PRAGMA synchronous = NORMAL");
       }
@@ -117,26 +111,22 @@ export class Connection {
 
   private open(): Database {
     if (this.database) return this.database;
-    if (this.path !== ":memory:") mkdirSync(dirname(this.path), { recursive: true });
+    if (this.path !== ":memory:") {
+      mkdirSync(dirname(this.path), { recursive: true });
+      // SQLite takes a file of one byte for an empty one, and would overwrite it.
+      const size = statSync(this.path, { throwIfNoEntry: false })?.size;
+      if (size === 1) throw new Error("file is not a database");
+    }
     const database = openDatabase(this.path);
     try {
       database.exec(`PRAGMA busy_timeout = ${BLOCKING_WAIT_MS}`);
       migrate(database, this.path);
       database.exec(`PRAGMA synchronous = ${this.options.fullSync ? "FULL" : "NORMAL"}`);
     } catch (error) {
-      rollBack(database);
       database.close();
       throw error;
     }
     this.database = database;
     return database;
-  }
-}
-
-function rollBack(database: Database): void {
-  try {
-    database.exec("ROLLBACK");
-  } catch {
-    // None had begun, or SQLite has rolled it back already.
   }
 }

@@ -78,3 +78,20 @@ export function openDatabase(path: string): Database {
     },
   };
 }
+
+/** Runs `work` in a transaction, which is rolled back if anything throws. */
+export function atomically<T>(database: Database, begin: string, work: () => T): T {
+  database.exec(begin);
+  try {
+    const result = work();
+    database.exec("COMMIT");
+    return result;
+  } catch (error) {
+    try {
+      database.exec("ROLLBACK");
+    } catch {
+      // SQLite has rolled it back already.
+    }
+    throw error;
+  }
+}

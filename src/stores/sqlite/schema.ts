@@ -1,5 +1,5 @@
 import { FlowError } from "../../core/errors.js";
-import type { Database } from "./driver.js";
+import { atomically, type Database } from "./driver.js";
 
 /** "Btnf", which marks the file as ours. */
 const APPLICATION_ID = 0x42746e66;
@@ -73,10 +73,9 @@ export function migrate(database: Database, path: string, migrations = MIGRATION
   const found = formatOf(database, path, latest);
   database.exec("PRAGMA journal_mode = WAL");
   if (found === latest) return;
-  database.exec("BEGIN IMMEDIATE");
-  // Another process may have migrated it while this one waited for the lock.
-  for (const sql of migrations.slice(formatOf(database, path, latest))) database.exec(sql);
-  database.exec(
-    `PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${latest}; COMMIT`,
-  );
+  atomically(database, "BEGIN IMMEDIATE", () => {
+    // Another process may have migrated it while this one waited for the lock.
+    for (const sql of migrations.slice(formatOf(database, path, latest))) database.exec(sql);
+    database.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${latest}`);
+  });
 }

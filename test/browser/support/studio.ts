@@ -1,0 +1,75 @@
+import { Runtime } from "batonflow";
+import { type ServeOptions, serve } from "batonflow/server";
+import { type Browser, type BrowserContextOptions, chromium, type Locator } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { findChromium } from "./chromium.js";
+
+let browser: Browser;
+beforeAll(async () => {
+  browser = await chromium.launch({ executablePath: findChromium() });
+});
+afterAll(() => browser.close());
+
+/** A page that fails its test if it throws, breaks its security policy or calls another origin. */
+export async function openPage(url: string, options: BrowserContextOptions = {}) {
+  const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, ...options });
+  const faults: string[] = [];
+  page.on("pageerror", (error) => faults.push(String(error)));
+  page.on("console", (message) => {
+    if (/Content.Security.Policy/i.test(message.text())) faults.push(message.text());
+  });
+  await page.route(
+    ({ origin }) => origin !== new URL(url).origin,
+    (route) => {
+      faults.push(`Requested ${route.request().url()}`);
+      return route.abort();
+    },
+  );
+  onTestFinished(async () => {
+    await page.close();
+    expect(faults).toEqual([]);
+  });
+  await page.goto(url);
+  return page;
+}
+
+export async function startStudio(flows, options: ServeOptions = {}) {
+  const runtime = new Runtime({ flows });
+  const server = await serve(runtime, { port: 0, ...options });
+  onTestFinished(async () => {
+    await server.close({ timeout: 0 });
+    await runtime.close();
+  });
+  return {
+    runtime,
+    /** Runs a chain until it is at rest. */
+    async start(flow: string, id: string, input?: unknown) {
+      const chain = runtime.chain(flow, { id });
+      await chain.execute(input);
+      return chain;
+    },
+    open: (route: string, context?: BrowserContextOptions) =>
+      openPage(`${server.url}/#/${route}`, context),
+  };
+}
+
+/** Waits until the locator's text is as expected. */
+export function expectText(locator: Locator) {
+  return expect.poll(async () => (await locator.allInnerTexts()).join("\n"));
+}
+
+export function expectResult(chain) {
+  return expect.poll(async () => {
+    await chain.refresh();
+    return chain.result;
+  });
+}
+
+export function gate() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  onTestFinished(() => open());
+  return { open, opened };
+}

@@ -29,7 +29,8 @@ const tickets = [
 for (const [index, message] of tickets.entries()) {
   await runtime.chain("desk", { id: `ticket-${index + 1}` }).execute(message, { wait: false });
 }
-await runtime.chain("outage", { id: "outage-1" }).execute({}, { wait: false });
+const alert = { service: "checkout", summary: "7% of payments have failed since 09:40." } as const;
+await runtime.chain("outage", { id: "outage-1" }).execute(alert, { wait: false });
 
 console.log(`The Studio is at ${server.url}. Press Ctrl-C to stop.`);
 if (process.stdout.isTTY) {

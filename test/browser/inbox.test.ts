@@ -122,7 +122,11 @@ test("a question shows its deadline, and says so when it is withdrawn", async ()
 
 test("a long inbox is paged", async () => {
   const studio = await startStudio({ many: forEach(approval) });
-  await studio.start("many", "c", Array.from({ length: 130 }, (_, index) => `Item ${index}?`));
+  await studio.start(
+    "many",
+    "c",
+    Array.from({ length: 130 }, (_, index) => `Item ${index}?`),
+  );
   const page = await studio.open("inbox");
   await expectText(page.locator(".count")).toBe("100+");
   await page.getByRole("button", { name: "Show more" }).click();
@@ -158,7 +162,7 @@ test("a question can be found and answered by keyboard alone", async () => {
   await page.keyboard.type("gi");
   await page.getByRole("heading", { name: "Pay A?" }).waitFor();
   await page.keyboard.type("j\n");
-  await page.getByRole("heading", { name: "Pay B?" }).waitFor();
+  await expectText(page.locator("h2:focus")).toBe("Pay B?");
   await page.keyboard.press("Tab");
   await page.keyboard.type("gc, jk/?");
   await page.keyboard.press("Tab");

@@ -65,7 +65,7 @@ test("a refund is started, streams, outlives its server, is approved in the inbo
   await page.getByRole("button", { name: "Start run" }).click();
   const status = page.getByRole("status", { name: "Status" });
   await page.getByRole("button", { name: "route: Running" }).waitFor();
-  await expectText(page.locator(".reply")).toBe("ref");
+
   model.gates.route.open();
   await page.getByRole("button", { name: "approve: Needs input" }).waitFor();
   await expectText(status).toBe("Needs input");
@@ -84,10 +84,10 @@ test("a refund is started, streams, outlives its server, is approved in the inbo
   await inbox.getByRole("button", { name: "Approve" }).click();
   await inbox.getByText("Approved by finance").waitFor();
 
-  await expectText(page.locator(".reply")).toBe("refund\nWe are sorry. ");
+  await expectText(page.locator(".reply")).toBe("We are sorry. ");
   model.gates.reply.open();
   await expectText(status).toBe("Finished");
-  await expectText(page.locator(".reply")).toBe("refund\nWe are sorry. It is paid.");
+  await expectText(page.locator(".reply")).toBe("We are sorry. It is paid.");
   await expectText(page.getByRole("region", { name: "Activity" })).toContain("Approved by finance");
   expect(model.calls).toEqual(["route", "reply"]);
   expect(readFileSync(ledger, "utf8").trim().split("\n")).toHaveLength(1);

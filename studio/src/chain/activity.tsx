@@ -2,6 +2,7 @@ import { Ban, CircleX, Clock } from "lucide-react";
 import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
 import type { ChainDetailJson } from "../api/types";
 import { Deadline, Question } from "../inbox/question";
+import { headlineOf } from "../inbox/tool-call";
 import { link } from "../shell/route";
 import { MoreButton } from "../ui/buttons";
 import { count } from "../ui/format";
@@ -57,7 +58,7 @@ export function Activity({ chain, history, hidden, onChange }: Props): ReactNode
             <StepLink path={request.path} /> <Deadline at={request.deadline} />
           </p>
           <h2>
-            <Text text={request.question} />
+            <Text text={headlineOf(request)} />
           </h2>
           <Question request={request} onAnswered={onChange} />
         </section>

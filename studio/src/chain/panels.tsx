@@ -8,7 +8,6 @@ import { Text, Value, ValueSection } from "../ui/value";
 import { ReplyText } from "./entry";
 import type { History, Run } from "./history";
 import { occasionOf } from "./path";
-import type { Reply } from "./transcript";
 
 const MOST_ERRORS = 10;
 
@@ -33,9 +32,7 @@ export function StepPanel({ history, path }: { history: History; path?: string }
       </Empty>
     );
   }
-  const reply = history.transcript.entries.findLast(
-    (entry): entry is Reply => entry.type === "reply" && entry.path === path,
-  );
+  const reply = history.transcript.latestReply(run.path);
   return (
     <section className="panel" aria-label="Step">
       <header className="step-title">

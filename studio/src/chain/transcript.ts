@@ -1,5 +1,7 @@
 import type { EventJson } from "../api/types";
 
+import { headlineOf } from "../inbox/tool-call";
+
 export interface Reply {
   type: "reply";
   seq: number;
@@ -38,7 +40,7 @@ export class Transcript {
         return void this.#replies.delete(event.messageId);
       }
       case "request.open":
-        return void this.#questions.set(event.request.id, event.request.question);
+        return void this.#questions.set(event.request.id, headlineOf(event.request));
       case "request.close": {
         const question = this.#questions.get(event.requestId) ?? "";
         return void this.entries.push({ ...event, question });
@@ -50,6 +52,13 @@ export class Transcript {
       case "step.retry":
         this.entries.push(event);
     }
+  }
+
+  /** The last thing that the step at `path` said, or that any step did. */
+  latestReply(path?: string): Reply | undefined {
+    return this.entries.findLast(
+      (entry): entry is Reply => entry.type === "reply" && entry.path === (path ?? entry.path),
+    );
   }
 
   #replyFor({ messageId, seq, path }: EventJson<"message.delta" | "message.finish">): Reply {

@@ -44,17 +44,15 @@ function StepBox({ data: { box, place, isSelected, onSelect } }: NodeProps<BoxNo
       type="button"
       className="step-box"
       data-tone={tone}
-      title={box.title}
+      title={`${box.title} (${kind})`}
       aria-label={onSelect ? `${box.title}: ${TONES[tone].title}` : box.title}
       aria-pressed={isSelected}
       disabled={!place}
       onClick={() => place && onSelect?.(place.current.path)}
     >
       {place ? <ToneIcon tone={tone} /> : <Icon />}
-      <span>
-        <strong className="clip">{box.title}</strong>
-        <small className="clip">{times > 1 ? `× ${times.toLocaleString("en")}` : kind}</small>
-      </span>
+      <strong className="clip">{box.title}</strong>
+      {times > 1 && <small>×{times.toLocaleString("en")}</small>}
     </button>
   );
 }

@@ -3,10 +3,10 @@ import { count } from "../ui/format";
 import { type Box, blank, type Drawing, put, returnRoute } from "./drawing";
 import { arrangeGraph } from "./layout-graph";
 
-const STEP_HEIGHT = 46;
-const GAP = 20;
-const LANE_GAP = 14;
-const BEND = 26;
+const STEP_HEIGHT = 38;
+const GAP = 16;
+const LANE_GAP = 12;
+const BEND = 22;
 const PADDING = 16;
 const HEADING = 28;
 /** A longer list of children is folded in the middle. The timeline still has every step. */
@@ -57,7 +57,7 @@ function draw(shape: Part): Drawing {
   if (!first) return step(shape);
   switch (kind) {
     case "branch":
-      return row([first, shape], [draw(first), lanes(fold(rest))]);
+      return row([first, shape], [draw(first), lanes(fold(rest), true)]);
     case "parallel":
       return frame(shape, lanes(fold(children)), 0);
     case "loop":
@@ -93,7 +93,7 @@ function boxOf(type: Box["type"], shape: Part, width: number, height: number): D
 }
 
 function step(shape: Part): Drawing {
-  const width = Math.max(96, 50 + textWidth(shape.name ?? shape.kind, 7.4));
+  const width = 50 + textWidth(shape.name ?? shape.kind, 7.9);
   return boxOf("step", shape, width, STEP_HEIGHT);
 }
 
@@ -111,16 +111,22 @@ function row(shapes: Part[], parts = shapes.map(draw)): Drawing {
   return whole;
 }
 
-function labelOf({ label = "", name }: Part, index: number): string {
-  if (label === "*") return "otherwise";
-  return label === name || label === String(index) ? "" : label;
+function labelOf({ label = "" }: Part): string {
+  return label === "*" ? "otherwise" : label;
+}
+
+/** Whether a key of `parallel` adds nothing to the name beside it. */
+function repeatsName({ label = "", name = "" }: Part, index: number): boolean {
+  return label === String(index) || label === name || (label.length > 2 && name.includes(label));
 }
 
 /** One above the other, between a fork and a join. */
-function lanes(shapes: Part[]): Drawing {
+function lanes(shapes: Part[], isChoice = false): Drawing {
   const parts = shapes.map(draw);
-  const labels = shapes.map(labelOf);
-  const start = BEND + Math.max(0, ...labels.map((text) => (text ? textWidth(text, 6.4) + 12 : 0)));
+  const labels = shapes.map((shape, index) =>
+    isChoice || !repeatsName(shape, index) ? labelOf(shape) : "",
+  );
+  const start = BEND + Math.max(0, ...labels.map((text) => (text ? textWidth(text, 7) + 8 : 0)));
   const end = start + Math.max(0, ...parts.map(({ width }) => width));
   const height = Math.max(
     0,

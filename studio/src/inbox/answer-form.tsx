@@ -2,14 +2,15 @@ import { Check, Pencil, RotateCcw, Wrench, X } from "lucide-react";
 import { type ReactNode, useId, useRef, useState } from "react";
 import { ApiError, chainPath, post } from "../api/client";
 import { useCaller } from "../api/queries";
-import type { Json, RequestJson } from "../api/types";
+import type { RequestJson } from "../api/types";
 import { fieldOf } from "../form/field";
 import { Inputs } from "../form/inputs";
 import { readFields } from "../form/read";
 import { Notice, Problem } from "../ui/notices";
 import { stored, useSetting } from "../ui/setting";
 import { useAction } from "../ui/use-action";
-import { isObject, Value } from "../ui/value";
+import { Value } from "../ui/value";
+import { toolCallOf } from "./tool-call";
 
 /** Signs answers on a server that does not know its users. */
 const signature = stored("localStorage", "name");
@@ -18,11 +19,6 @@ interface Props {
   request: RequestJson;
   /** The question is no longer open. `accepted` is false when another answer came first. */
   onClosed(accepted: boolean): Promise<unknown>;
-}
-
-function toolCallOf({ details }: RequestJson): { tool: string; arguments?: Json } | undefined {
-  if (!isObject(details) || typeof details.tool !== "string" || !("arguments" in details)) return;
-  return { tool: details.tool, arguments: details.arguments };
 }
 
 /** A form made from a question's schemas. A yes-or-no field `approved` becomes its two buttons. */

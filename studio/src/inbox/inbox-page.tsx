@@ -9,6 +9,7 @@ import { Empty, Pending } from "../ui/notices";
 import { Time } from "../ui/time";
 import { Deadline } from "./question";
 import { RequestView } from "./request-view";
+import { headlineOf } from "./tool-call";
 
 interface Props {
   chainId?: string;
@@ -56,7 +57,7 @@ export function InboxPage({ chainId, requestId, flow = "" }: Props): ReactNode {
                   </span>
                   <Time at={item.createdAt} />
                 </span>
-                <strong>{item.question.slice(0, 300)}</strong>
+                <strong>{headlineOf(item).slice(0, 300)}</strong>
                 <Deadline at={item.deadline} />
               </a>
             </li>

@@ -1,6 +1,7 @@
 import { ArrowLeft, ArrowRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { useChain, useRequestState } from "../api/queries";
+import { nameAt } from "../chain/path";
 import { useHistory } from "../chain/use-history";
 import { link } from "../shell/route";
 import { Pending } from "../ui/notices";
@@ -8,6 +9,7 @@ import { Labels } from "../ui/status";
 import { Time } from "../ui/time";
 import { Text, ValueSection } from "../ui/value";
 import { Deadline, Question } from "./question";
+import { headlineOf } from "./tool-call";
 
 interface Props {
   chainId: string;
@@ -15,6 +17,11 @@ interface Props {
   back: string;
   next: string | undefined;
   onAnswered(): void;
+}
+
+/** So that Tab goes on to the form, not down the rest of the list. */
+function takeFocus(heading: HTMLElement | null): void {
+  if (!document.activeElement?.matches("input, select")) heading?.focus({ preventScroll: true });
 }
 
 /** One question, with what a person needs to know to answer it. */
@@ -25,9 +32,10 @@ export function RequestView({ chainId, requestId, back, next, onAnswered }: Prop
   if (!request) return <Pending error={error} />;
 
   const step = history.runs.get(request.path);
+  const reply = history.transcript.latestReply();
   const isNews =
     step?.input != null &&
-    step.kind !== "tool" &&
+    step.kind !== "question" &&
     JSON.stringify(step.input) !== JSON.stringify(chain?.input);
   return (
     <article className="request">
@@ -44,8 +52,8 @@ export function RequestView({ chainId, requestId, back, next, onAnswered }: Prop
           {request.state === "open" && <Deadline at={request.deadline} />}
           {chain && <Labels labels={chain.labels} />}
         </p>
-        <h2>
-          <Text text={request.question} />
+        <h2 ref={takeFocus} tabIndex={-1}>
+          <Text text={headlineOf(request)} />
         </h2>
       </header>
       <div className="card">
@@ -62,6 +70,9 @@ export function RequestView({ chainId, requestId, back, next, onAnswered }: Prop
           </div>
         </Question>
       </div>
+      {reply?.text && (
+        <ValueSection title={`“${nameAt(reply.path)}” last wrote`} value={reply.text} />
+      )}
       {chain && <ValueSection title="The run began with" value={chain.input} />}
       {chain && isNews && <ValueSection title={`“${step.name}” was given`} value={step.input} />}
       {chain && Object.keys(chain.memory).length > 0 && (

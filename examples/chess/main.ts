@@ -28,7 +28,12 @@ async function play(): Promise<void> {
   const players = { white: playerOf("white", given), black: playerOf("black", given) };
   for (const player of Object.values(players)) {
     // Refuses a misspelt player before anything is stored.
-    if (player !== "search" && player !== "person") model(player);
+    if (player.includes("/")) model(player);
+    else if (player !== "search" && player !== "person") {
+      throw new Error(
+        `A player is "search", "person" or a model's "provider/name", not "${player}".`,
+      );
+    }
   }
   console.log(`White: ${players.white}. Black: ${players.black}. To go on later, pass --id ${id}`);
 

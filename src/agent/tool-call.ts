@@ -24,8 +24,14 @@ interface Progress {
   answered?: boolean;
 }
 
-/** Faults in the program, which a model could only make worse by calling again. */
-const NOT_FOR_THE_MODEL: readonly ErrorCode[] = ["NOT_STORABLE", "LIMIT_EXCEEDED", "INVALID_FLOW"];
+/** Faults in the program or its setup, which a model could only make worse by calling again. */
+const NOT_FOR_THE_MODEL: readonly ErrorCode[] = [
+  "NOT_STORABLE",
+  "LIMIT_EXCEEDED",
+  "INVALID_FLOW",
+  "MODEL_CONFIG",
+  "MISSING_DEPENDENCY",
+];
 
 function progressOf(ctx: Context): Progress {
   return (attemptOf(ctx).frame.note?.state ?? {}) as Progress;

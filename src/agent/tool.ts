@@ -79,12 +79,9 @@ function nodeIn(value: unknown): DescribedNode | undefined {
 
 /** What a model must send. A flow checks its own input, and takes text unless it declares more. */
 function argumentsOf({ input, run }: Tool): { json: JsonSchema; schema: Schema } {
-  const flow = nodeIn(run);
-  const given = input
-    ? toJsonSchema(input)
-    : flow
-      ? (inputSchemaOf(flow) ?? { type: "string" })
-      : {};
+  const flow = typeof run === "function" ? nodeIn(run) : toNode(run, "tool");
+  const ofFlow = flow && (inputSchemaOf(flow) ?? { type: "string" });
+  const given = input ? toJsonSchema(input) : (ofFlow ?? {});
   const isField = needsField(given);
   const json = isField ? asField("input", given) : { type: "object", properties: {}, ...given };
   const schema = defineSchema<unknown>(json, (args) => {

@@ -89,6 +89,15 @@ describe("a failing call", () => {
     await closed.reached;
   });
 
+  it("does not count a slow reader as a stall", async () => {
+    const clock = testClock({ patience: 20 });
+    const model = scriptedModel(["word ".repeat(5000)]);
+    const stream = agent("a", { model, stallTimeout: "1s" }).runStream("x", { clock });
+    let pieces = 0;
+    for await (const _ of stream) if (pieces++ === 0) await clock.advance("1m");
+    expect([pieces, model.calls.length]).toEqual([5000, 1]);
+  });
+
   it("goes to each fallback in turn", async () => {
     const servers = [
       await serve(refuses(500)),

@@ -75,6 +75,21 @@ describe("tool calls", () => {
     });
   });
 
+  it("give an agent object one text", async () => {
+    const model = scriptedModel([calls(["shout", { input: "hi" }]), "done"]);
+    const shout = plain({ run: (text) => text.toUpperCase() });
+    await agent("a", { model, tools: { shout } }).run("x");
+    expect(resultsSent(model)).toMatchObject([{ result: "HI" }]);
+  });
+
+  it("stop the chain when an agent among them is not set up, in place of hiding that", async () => {
+    const inner = agent("inner", { model: scriptedModel([]) });
+    const model = scriptedModel([calls(["inner", { input: "hi" }]), "never"]);
+    await expect(agent("a", { model, tools: { inner } }).run("x")).rejects.toMatchObject({
+      code: "MODEL_CONFIG",
+    });
+  });
+
   it("give a flow the input that it declares", async () => {
     const add = step(
       "add",

@@ -50,6 +50,7 @@ const pay = tool({
   approval: ({ amount }) => amount > 1,
   run: ({ amount }, ctx) => ctx.idempotencyKey + amount.toFixed(),
 });
+tool({ description: "Shouts", run: { run: (text: string) => text.toUpperCase() } });
 const now = tool({ description: "Tells the time", run: () => Date.now() });
 const ask = tool({ description: "Asks", input: z.object({ topic: z.string() }), run: writer });
 agent("all", { model, tools: { pay, now, ask, writer, chain: new SequentialChain(writer) } });

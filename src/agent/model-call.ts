@@ -1,3 +1,4 @@
+import { backoff } from "../core/backoff.js";
 import { toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { Message } from "../core/message.js";
@@ -28,7 +29,6 @@ interface Call extends Pick<ModelRequest, "messages" | "tools" | "outputSchema">
 }
 
 const FIRST_DELAY_MS = 500;
-const LONGEST_BACKOFF_MS = 30_000;
 /** A retry holds its process while it waits, so a longer wait is left to a fallback or a person. */
 const LONGEST_RETRY_AFTER_MS = 300_000;
 
@@ -62,10 +62,7 @@ class Tries {
     if (typeof delay === "function") {
       return Math.max(asked, toMilliseconds(delay(this.failures, error), "retry.delay"));
     }
-    const first = toMilliseconds(delay);
-    const doubled = first * 2 ** Math.min(this.failures - 1, 30);
-    const backoff = Math.min(doubled, Math.max(first, LONGEST_BACKOFF_MS));
-    return Math.max(asked, backoff * (1 + Math.random() / 4));
+    return Math.max(asked, backoff(toMilliseconds(delay), this.failures));
   }
 }
 

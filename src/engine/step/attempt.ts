@@ -137,6 +137,9 @@ export class Attempt implements Occupant {
     if (this.stopped()) return;
     if (execution.suspended && !this.parent) {
       this.closed = execution.unfinished = true;
+      // It has not begun, so a deploy is still free to change it.
+      const isNext = frame.parent?.node?.visits === "ordered" && !frame.note && !frame.children;
+      if (isNext) frame.remove(true);
       return frame.settle(PAUSED);
     }
     if (frame.note?.given) {

@@ -1,3 +1,4 @@
+import { backoff } from "../../core/backoff.js";
 import { toMilliseconds } from "../../core/duration.js";
 import type { ErrorCode, FlowError } from "../../core/errors.js";
 import { Message } from "../../core/message.js";
@@ -75,7 +76,6 @@ function abort(attempt: Attempt): void {
 /** Trying again would repeat the step's effects only to be refused in the same way. */
 const PERMANENT: readonly ErrorCode[] = ["NOT_STORABLE", "LIMIT_EXCEEDED", "INVALID_FLOW"];
 const DEFAULT_DELAY_MS = 100;
-const LONGEST_BACKOFF_MS = 30_000;
 
 function retryDelay(attempt: Attempt, error: FlowError): number | undefined {
   const { retry } = attempt.spec;
@@ -86,10 +86,7 @@ function retryDelay(attempt: Attempt, error: FlowError): number | undefined {
   if (typeof retry.delay === "function") {
     return toMilliseconds(retry.delay(attempt.number, attempt.thrown), "retry.delay");
   }
-  const base = toMilliseconds(retry.delay ?? DEFAULT_DELAY_MS);
-  const doubled = base * 2 ** Math.min(attempt.number - 1, 30);
-  const capped = Math.min(doubled, Math.max(base * 8, LONGEST_BACKOFF_MS));
-  return Math.round(capped * (1 + Math.random() / 4));
+  return backoff(toMilliseconds(retry.delay ?? DEFAULT_DELAY_MS), attempt.number);
 }
 
 function fail(attempt: Attempt, cause: FlowError): void {

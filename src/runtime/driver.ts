@@ -64,8 +64,8 @@ export class Driver {
   readonly store: Store;
   readonly changes: Changes;
   readonly active = new Map<string, Drive>();
-  /** How to have each of this runtime's workers look for work now. */
-  readonly nudges = new Set<() => void>();
+  /** How to have each of this runtime's workers look at a chain now. */
+  readonly nudges = new Set<(chainId: string) => void>();
   /** From here on, a chain that was drained is not taken up again. */
   closing = false;
   closed = false;
@@ -153,7 +153,7 @@ export class Driver {
   }
 
   /** Takes the chain's lease and drives it, unless another process has it. */
-  claim(seen: Loaded, adopt: Adopt): Promise<Drive | undefined> {
+  claim(seen: Loaded, settings: Settings, adopt: Adopt): Promise<Drive | undefined> {
     return this.using(async (store) => {
       const { id } = seen.head;
       if (this.active.get(id)?.isLive) return undefined;
@@ -162,7 +162,7 @@ export class Driver {
       const claimed = await store.claim(lease, this.options.leaseMs);
       if (!claimed) return undefined;
       const { head, takeovers } = claimed;
-      const loaded = await this.current(seen, head).catch(async (error) => {
+      const loaded = await this.current(seen, head, settings).catch(async (error) => {
         await store.renew([lease], 0).catch(ignore);
         throw error;
       });
@@ -192,10 +192,10 @@ export class Driver {
   }
 
   /** `seen` will do unless the chain has moved since, or that copy of it has been driven. */
-  private async current(seen: Loaded, head: ChainHead): Promise<Loaded> {
+  private async current(seen: Loaded, head: ChainHead, settings: Settings): Promise<Loaded> {
     const unmoved = head.entries === seen.head.entries && head.createdAt === seen.head.createdAt;
     if (unmoved && !seen.journal.begun) return seen;
-    const loaded = await this.load(head.id, seen.journal.execution.settings);
+    const loaded = await this.load(head.id, settings);
     if (!loaded) throw chainNotFound(head.id);
     if (!isEnding(loaded)) await this.bind(loaded);
     return loaded;

@@ -57,7 +57,7 @@ export async function bringToRest(driver: Driver, sight: Sight, start?: Found): 
         (sight.feed !== undefined && now.entries !== head.entries);
       while (!(await lookAtHead(driver, sight.id, changed)));
     } else if (driver.options.flows.has(head.flow) || isEnding(found)) {
-      const drive = await driver.claim(found, sight.show);
+      const drive = await driver.claim(found, sight.settings, sight.show);
       if (drive && (await finish(driver, sight, drive))) return;
     } else if (!known) return;
   }

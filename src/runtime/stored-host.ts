@@ -125,7 +125,7 @@ export class StoredHost implements Host {
     if (!loaded || loaded.head.lease === "held") return;
     if (!hasWork(loaded.head, this.view.clock.now())) return;
     sight.stored = loaded.head;
-    await (await driver.claim(loaded, sight.show))?.done;
+    await (await driver.claim(loaded, sight.settings, sight.show))?.done;
   }
 
   private async create(journal: Journal, wait: boolean): ReturnType<Driver["create"]> {
@@ -179,7 +179,7 @@ export class StoredHost implements Host {
     const { active, changes, nudges, options } = this.driver;
     changes.announce(this.id);
     active.get(this.id)?.checkInbox();
-    if (!wait) for (const nudge of nudges) nudge();
+    if (!wait) for (const nudge of nudges) nudge(this.id);
     // It is stored already, and a scheduler must find it by itself in any case.
     await options.scheduler?.notify(this.id, cause).catch((e) => report(this.sight.settings, e));
   }

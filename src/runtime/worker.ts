@@ -30,8 +30,11 @@ export class PollingWorker implements Worker {
     this.polling = this.poll().finally(enlist(this));
   }
 
-  /** Has it look for work now. */
-  readonly nudge = (): void => this.nudged.resolve();
+  /** Has it look for work now. A chain that it set aside gets another try, as for a cancel. */
+  readonly nudge = (chainId?: string): void => {
+    if (chainId !== undefined) this.setAside.delete(chainId);
+    this.nudged.resolve();
+  };
 
   /** When it will next take a chain, if that is by `until`. A test clock asks this. */
   async nextDue(until: number): Promise<number | undefined> {

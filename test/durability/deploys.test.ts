@@ -203,6 +203,19 @@ test("a worker reports a chain that does not fit, leaves its answer, and serves 
   expect(await deploy(before).chain("flow", { id: "c" }).executeForResult("")).toBe("a?");
 });
 
+test("a worker that has set a chain aside still carries out its cancel", async () => {
+  const { store, deploy } = await pausedOn(sequential(a, ask));
+  await (await runtimeFor({ store }).open("c")).resume({ ok: true });
+  const clock = testClock();
+  const runtime = deploy(x, { clock, onError() {} });
+  runtime.work();
+  await clock.advance(0);
+  const chain = await runtime.open("c");
+  await chain.cancel("no version fits", { wait: false });
+  await clock.advance(0);
+  expect(await chain.refresh()).toBe(ChainStatus.FINISHED_ABNORMAL);
+});
+
 test("a changed flow inside ctx.run fails the chain, which keeps the answer for a rollback", async () => {
   const running = (inner) => step("outer", (text, ctx) => ctx.run(inner, text));
   const before = running(sequential(a, ask));

@@ -6,8 +6,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { ChainStatus, loop, Runtime, sequential, step } from "batonflow";
+import { agent, ChainStatus, loop, Runtime, sequential, step } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
+import { scriptedModel } from "batonflow/testing";
 import { z } from "zod";
 import { flows as crashing } from "./processes/flows.mjs";
 
@@ -18,7 +19,12 @@ const after = (times) =>
     ask,
   );
 const kilobyte = (n) => `${n} `.padEnd(1024, "lorem ipsum ");
+const model = scriptedModel(() => kilobyte(model.calls.splice(0).length + Math.random()));
 const flows = {
+  chats: loop(
+    sequential(() => "Go on", agent("writer", { model, conversation: "history" })),
+    { times: 1000 },
+  ),
   ask,
   short: after(100),
   long: after(10_000),
@@ -42,7 +48,7 @@ async function timed(work) {
 }
 
 async function growth(folder) {
-  for (const flow of ["appends", "asks"]) {
+  for (const flow of ["appends", "asks", "chats"]) {
     const file = join(folder, `${flow}.db`);
     const runtime = runtimeOn(file);
     const onInput = (chain, _, { id }) => chain.resume({ text: kilobyte(id) });

@@ -150,6 +150,19 @@ describe.each([
       expect(await Promise.all(heard)).toEqual([all, all]);
     });
 
+    test("a handle that only watched runs the next step with its own context", async () => {
+      const held = gate();
+      const flow = sequential(held.wait, ask, (_, ctx) => ctx.context);
+      const runtime = processes({ flow })();
+      runtime.chain("flow", { id: "c", context: "first" }).execute(0);
+      await held.reached;
+      const chain = await runtime.open("c", { context: "second" });
+      held.open();
+      await chain.execute(0);
+      await chain.resume({ n: 1 });
+      expect(chain.result).toBe("second");
+    });
+
     test("its lease is renewed, so a step may outlast it", async () => {
       const held = gate();
       const store = connect()();

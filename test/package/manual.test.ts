@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
+import { step } from "batonflow";
 import { loadFlow } from "batonflow/flowfile";
 import { scriptedModel } from "batonflow/testing";
 import { marked } from "marked";
@@ -68,7 +69,7 @@ describe("flow-file samples", () => {
   function standIns(text) {
     const exportAt = (line, name) => {
       if (/^\W*model:/.test(line)) return [name, scriptedModel([])];
-      return [name, Object.assign((input) => input, { description: name, run: (input) => input })];
+      return [name, step(name, (input) => input)];
     };
     const named = [...text.matchAll(/\.[jt]s#(\w+)/g)].map(({ 1: name, index }) =>
       exportAt(text.slice(text.lastIndexOf("\n", index), index), name),

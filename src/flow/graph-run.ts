@@ -65,6 +65,8 @@ export class GraphRun {
     if (this.exhausted && failed(halt) && halt.value.path === frame.path) {
       const visit = visitOf(this.exhausted);
       this.exhausted.mark({ state: { ...visit, first: visit.number + 1 } });
+      // Ending now puts the mark and the failure in one commit.
+      frame.end(halt);
     }
     return halt ?? this.output();
   }

@@ -5,7 +5,7 @@ import { type Child, toNode } from "../engine/child.js";
 import { type Flow, toFlow } from "../engine/flow.js";
 import type { Frame } from "../engine/frame.js";
 import { composite, labelOf, type Node, type Slot } from "../engine/node.js";
-import { halted } from "../engine/outcome.js";
+import { failure, halted } from "../engine/outcome.js";
 import { numbered } from "../engine/path.js";
 import { stepNode } from "../engine/step/spec.js";
 
@@ -71,13 +71,13 @@ export function loopNode(child: unknown, options: LoopOptions<never>): Node {
       frame.advance(frame.position + 1, value);
     }
     if (!limit.fails) return value;
-    // A retry counts its rounds from here.
-    frame.mark({ state: frame.position });
-    throw new FlowError(
-      "LOOP_LIMIT",
+    const message =
       `Loop "${frame.path}" did not end within ${limit.rounds} rounds. Raise maxIterations, ` +
-        'set onLimit: "return" to take the last output, or retry() for as many again.',
-    );
+      'set onLimit: "return" to take the last output, or retry() for as many again.';
+    // A retry counts its rounds from here. Ending now puts the mark and the failure in one commit.
+    frame.mark({ state: frame.position });
+    frame.end(failure(new FlowError("LOOP_LIMIT", message, { path: frame.path })));
+    return frame.outcome;
   });
 }
 

@@ -143,9 +143,12 @@ export class Attempt implements Occupant {
       return frame.settle(PAUSED);
     }
     if (frame.note?.given) {
-      const output = execution.lend(frame.value);
-      frame.mark({ given: undefined });
-      return this.accept(await this.checkOutput(output));
+      // The mark stays until the result is recorded, or a crash in between would run the step.
+      const output = await this.checkOutput(execution.lend(frame.value)).catch((thrown) => {
+        frame.mark({ given: undefined });
+        throw thrown;
+      });
+      return this.accept(output);
     }
     if (frame.note?.begun) throw this.outcomeUnknown("was interrupted");
 

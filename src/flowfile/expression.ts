@@ -42,11 +42,19 @@ for (const [sign, apply] of Object.entries(ARITHMETIC)) {
   }
 }
 
+/** CEL refuses `ok ? null : 'text'` for mixing types, and accepts a null of no fixed type. */
+const ANY_NULL = "_nil";
+cel.registerConstant(ANY_NULL, "dyn", null);
+
 const { functions, variables } = cel.getDefinitions();
 const FUNCTIONS = functions.map(({ name }) => name);
 const BUILT_IN = variables.map(({ name }) => name);
 /** Macros whose first argument names a variable for the others. */
 const BINDERS = ["all", "exists", "exists_one", "map", "filter", "bind"];
+
+function isNode(part: unknown): part is ASTNode {
+  return typeof part === "object" && part !== null && "op" in part;
+}
 
 function pathOf(node: ASTNode): Reference["path"] | undefined {
   if (node.op === "id") return [node.args];
@@ -57,15 +65,27 @@ function pathOf(node: ASTNode): Reference["path"] | undefined {
   return path && [...path, typeof field === "string" ? field : Number(field)];
 }
 
-function referencesIn(part: unknown, bound: readonly unknown[]): Reference[] {
-  if (Array.isArray(part)) return part.flatMap((each) => referencesIn(each, bound));
-  if (typeof part !== "object" || part === null || !("op" in part)) return [];
-  const node = part as ASTNode;
+function referencesIn(node: unknown, bound: readonly unknown[]): Reference[] {
+  if (Array.isArray(node)) return node.flatMap((each) => referencesIn(each, bound));
+  if (!isNode(node)) return [];
   const path = pathOf(node);
   if (path) return bound.includes(path[0]) ? [] : [{ path, index: node.start }];
   if (node.op !== "rcall" || !BINDERS.includes(node.args[0])) return referencesIn(node.args, bound);
   const [, receiver, [variable, ...rest]] = node.args;
   return [...referencesIn(receiver, bound), ...referencesIn(rest, [...bound, variable?.args])];
+}
+
+function nullBranchesIn(part: unknown): ASTNode[] {
+  if (Array.isArray(part)) return part.flatMap(nullBranchesIn);
+  if (!isNode(part)) return [];
+  const branches = part.op === "?:" ? part.args.slice(1) : [];
+  return [...branches.filter(({ args }) => args === null), ...nullBranchesIn(part.args)];
+}
+
+/** The stand-in is as long as `null`, so that positions in errors stay true. */
+function parse(text: string): ParseResult {
+  const starts = new Set(nullBranchesIn(cel.parse(text).ast).map(({ start }) => start));
+  return cel.parse(text.replace(/null/g, (word, at) => (starts.has(at) ? ANY_NULL : word)));
 }
 
 function detailsOf(error: unknown): { summary: string; index: number } {
@@ -77,6 +97,7 @@ function hintFor(text: string, summary: string): string {
   const called = /overload for '(?:\w+\.)?(\w+)\(/.exec(summary)?.[1];
   const best = called && !FUNCTIONS.includes(called) && closest(called, FUNCTIONS);
   if (best) return `Did you mean "${best}"?`;
+  if (summary.startsWith("Ternary")) return "To mix types, wrap one side in dyn().";
   if (text.includes("{{")) return "Write it without {{ }}.";
   if (/\b(and|or|not)\b/.test(text)) return "Use &&, || and ! for and, or and not.";
   if (/(?<![=!<>])=(?!=)|===/.test(text)) return "Compare with ==.";
@@ -96,7 +117,7 @@ function compileText(at: Value, text: string, scope: Scope): Expression {
   let program: ParseResult;
   let isBoolean: boolean;
   try {
-    program = cel.parse(text);
+    program = parse(text);
     const { error, type } = program.check();
     if (error) throw error;
     isBoolean = type === "bool";
@@ -105,7 +126,7 @@ function compileText(at: Value, text: string, scope: Scope): Expression {
     at.reportAt(index, `The expression cannot be read (${summary}). ${hintFor(text, summary)}`);
     return { evaluate: () => undefined, known: {} };
   }
-  const references = referencesIn(program.ast, BUILT_IN);
+  const references = referencesIn(program.ast, [...BUILT_IN, ANY_NULL]);
   checkReferences(at, references, scope);
 
   const evaluate: Expression["evaluate"] = (value, ctx) => {

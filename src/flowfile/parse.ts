@@ -130,8 +130,10 @@ class Reader {
 
 function adviceFor(code: string, line: string): string | undefined {
   if (/(:|^\s*-)\s+\{[{%]/.test(line)) return QUOTE_TEMPLATE.replace("{{", "{{ or {%");
-  if (/^ *\u00a0/.test(line))
-    return "This line is indented with no-break spaces. Use plain spaces.";
+  if (/^\s*```/.test(line)) return "Remove the Markdown fence around the file.";
+  if (/^\s*\/[/*]/.test(line)) return "A comment starts with #, and JSON has none.";
+  if (/(^ *|[:-])\u00a0/.test(line))
+    return "This line has a no-break space where YAML needs a plain one.";
   return ADVICE[code];
 }
 
@@ -143,7 +145,9 @@ export function parse(source: Source): Value | undefined {
   const document = parseDocument(text, { prettyErrors: false, uniqueKeys: false, schema: "core" });
   const tags = document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED");
   const reported = new Set<number>();
-  for (const { code, message, pos } of [...document.errors, ...tags]) {
+  // A tab throws every later line out, so those mistakes would be the tab's.
+  const tabs = document.errors.filter(({ code }) => code === "TAB_AS_INDENT");
+  for (const { code, message, pos } of tabs.length > 0 ? tabs : [...document.errors, ...tags]) {
     const lineStart = text.lastIndexOf("\n", pos[0] - 1) + 1;
     if (reported.has(lineStart)) continue;
     reported.add(lineStart);

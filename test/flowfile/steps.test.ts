@@ -346,6 +346,11 @@ describe("templates and expressions", () => {
     await expect(render("{% for i in (1..1000000000) %}x{% endfor %}", 0)).rejects.toThrow(/limit/);
   });
 
+  test("either side of a choice may be null", async () => {
+    const flow = await load(`flow: { value: "input ? (null) : 'null'" }`);
+    expect([await flow.run(true), await flow.run(false)]).toEqual([null, "null"]);
+  });
+
   test("numbers mix freely, and come out as numbers", async () => {
     const text =
       "flow: { value: [input.n + 1, size(input.list) * 1.5, size(input.list), input.?x, 7] }";

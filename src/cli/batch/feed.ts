@@ -19,11 +19,22 @@ function fieldNameOf(column: string): string {
   return /^\p{Ll}\S*$/u.test(column) ? column : column.toLowerCase().replace(/\s+/g, "_");
 }
 
-function read(cell: string, schema: JsonSchema | undefined, column: string): unknown {
-  const isTyped = ["type", "enum", "const", "anyOf", "oneOf"].some((key) => schema?.[key]);
-  const reading = isTyped ? readValue(cell, schema as JsonSchema) : { value: cell };
-  if ("value" in reading) return reading.value;
+function read(cell: string, schema: JsonSchema | undefined, column: string, input: Input): unknown {
+  if (!schema || !["type", "enum", "const", "anyOf", "oneOf"].some((key) => key in schema))
+    return cell;
+  const text = cell.trim();
+  const asWritten = readValue(cell, schema);
+  const hasDecimalComma = !("value" in asWritten) && /^-?\d+,\d+$/.test(text);
+  const reading = hasDecimalComma ? readValue(text.replace(",", "."), schema) : asWritten;
   const given = JSON.stringify(cell.slice(0, 200));
+  if ("value" in reading) {
+    // Files with semicolons come from places where a point groups thousands.
+    const grouped =
+      input.delimiter === ";" ? /^-?[1-9]\d{0,2}[.,]\d{3}$/ : /^-?[1-9]\d{0,2},\d{3}$/;
+    if (typeof reading.value !== "number" || !grouped.test(text)) return reading.value;
+    const advice = "Write thousands without a separator, or add a zero to the decimals.";
+    throw refusal(`"${column}" is ${given}, which may be thousands or decimals. ${advice}`);
+  }
   throw refusal(`"${column}" must be ${reading.expected}, not ${given}.`);
 }
 
@@ -34,11 +45,12 @@ function columnFeed(input: Input, column: string, schema: JsonSchema | undefined
     const keys = Object.keys(cells);
     const key = keys.includes(column) ? column : keys.find((each) => fold(each) === wanted);
     if (key === undefined) throw refusal(`It has no "${column}".`);
-    return input.columns ? read(cells[key] as string, schema, key) : cells[key];
+    return input.columns ? read(cells[key] as string, schema, key, input) : cells[key];
   };
 }
 
-function tableFeed({ name, fields: columns }: Input, schema: JsonSchema = {}): Feed {
+function tableFeed(input: Input, schema: JsonSchema = {}): Feed {
+  const { name, fields: columns } = input;
   if (schema.type === "string") {
     throw refusal(`The flow takes text, so name a --column of ${name}: ${columns.join(", ")}.`);
   }
@@ -59,7 +71,10 @@ function tableFeed({ name, fields: columns }: Input, schema: JsonSchema = {}): F
       const cells = value as Record<string, string>;
       const entries = fields
         .filter(({ column, optional }) => !(optional && cells[column] === ""))
-        .map(({ column, field, type }) => [field, read(cells[column] as string, type, column)]);
+        .map(({ column, field, type }) => [
+          field,
+          read(cells[column] as string, type, column, input),
+        ]);
       return Object.fromEntries(entries);
     },
   };

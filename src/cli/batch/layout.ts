@@ -7,7 +7,7 @@ export interface Layout {
   delimiter: string;
   /** Counts from 1. */
   headerLine: number;
-  /** Every delimiter is followed by a space, which is then not part of the next cell. */
+  /** A space after a delimiter is part of it, and not of the next cell. */
   spaced: boolean;
 }
 
@@ -18,9 +18,7 @@ export interface LayoutHints {
 }
 
 /** The delimiter of a file with one column, where a comma is just a comma. */
-export const NO_DELIMITER = "\0";
-
-const DELIMITERS = [",", ";", "\t", "|"];
+const NO_DELIMITER = "\0";
 const SAMPLE = 500;
 /** How far down a header is looked for. */
 const LONGEST_TITLE = 20;
@@ -28,13 +26,17 @@ const LONGEST_TITLE = 20;
 interface Line {
   number: number;
   cells: string[];
+  /** The cells that are not empty. */
+  filled: string[];
   beforeBlank: boolean;
 }
 
+/** One way to read the file. */
 interface Candidate {
   delimiter: string;
-  lines: Line[];
+  above: Line[];
   header: Line;
+  rows: Line[];
   /** The share of the lines from the header on that have as many cells as it has. */
   fit: number;
 }
@@ -48,10 +50,6 @@ export function heightOf(cells: readonly string[]): number {
   return cells.reduce((height, cell) => height + cell.split("\n").length - 1, 1);
 }
 
-function filled({ cells }: Line): string[] {
-  return cells.filter((cell) => cell.trim() !== "");
-}
-
 function linesOf(sample: string, delimiter: string): Line[] {
   const lenient = { relax_quotes: true, relax_column_count: true, skip_records_with_error: true };
   // A space before an opening quote would hide it.
@@ -61,9 +59,10 @@ function linesOf(sample: string, delimiter: string): Line[] {
   const lines = records.map((cells, index): Line => {
     const number = next;
     next += heightOf(cells);
-    return { number, cells, beforeBlank: isBlank(records[index + 1] ?? ["end"]) };
+    const filled = cells.filter((cell) => cell.trim() !== "");
+    return { number, cells, filled, beforeBlank: isBlank(records[index + 1] ?? ["end"]) };
   });
-  return lines.filter(({ cells }) => !isBlank(cells));
+  return lines.filter(({ filled }) => filled.length > 0);
 }
 
 function commonest(counts: readonly number[]): number {
@@ -72,27 +71,43 @@ function commonest(counts: readonly number[]): number {
   return [...votes].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0]?.[0] ?? 0;
 }
 
-/** A title has fewer cells than the table, or a date or a number where a header has names. */
+function names({ cells }: Line, column: string | undefined): boolean {
+  return column !== undefined && cells.some((cell) => fold(cell) === fold(column));
+}
+
+/** Every delimiter is followed by a space, as in prose. */
+function isSpaced({ cells }: Line): boolean {
+  return cells.length > 1 && cells.slice(1).every((cell) => cell === "" || cell.startsWith(" "));
+}
+
+/** Each cell is a word or a few. */
+function looksLikeHeader(line: Line | undefined): boolean {
+  return (
+    line?.filled.every((cell) => /^\s*\p{L}[\p{L}\d_]*( [\p{L}\d_]+){0,2}\s*$/u.test(cell)) ?? false
+  );
+}
+
+/** It has a date, a label with a colon, or a comment sign. */
+function looksLikeNote({ filled }: Line): boolean {
+  return filled.some((cell) => /\d[-/.:]\d|:\s*$|^\s*# /.test(cell));
+}
+
+/** The first line that is about as wide as the table, and is not a note on it. */
 function findHeader(lines: Line[], column: string | undefined): Line | undefined {
   const top = lines.slice(0, LONGEST_TITLE);
   const width = commonest(lines.map(({ cells }) => cells.length));
-  const used = commonest(lines.map((line) => filled(line).length));
-  // A spreadsheet pads a title with empty cells, but a header's last one may be a name alone.
-  const isWide = (line: Line): boolean =>
-    width > 1 && filled(line).length === 1 && line.cells[0]?.trim() !== ""
-      ? used === 1 && top.every((other) => filled(other).length === 1)
-      : filled(line).length >= Math.min(used - 1, Math.max(used * 0.6, 2));
-  const wide = top.filter(isWide);
-  const named = wide.find(({ cells }) => column && cells.some((c) => fold(c) === fold(column)));
-  if (named) return named;
-  const [first, second] = wide;
-  const isTitle = (line: Line): boolean =>
-    line.cells.length < Math.min(width, used) || (line.beforeBlank && looksLikeNote(line));
-  return (second && wide.slice(0, -1).find((line) => !isTitle(line))) ?? first;
-}
-
-function looksLikeNote(line: Line): boolean {
-  return filled(line).some((cell) => /\d[-/.:]\d|:\s*$|^\s*#/.test(cell));
+  const used = commonest(lines.map(({ filled }) => filled.length));
+  const hasWider = width > 1 && top.some(({ filled }) => filled.length > 1);
+  // A spreadsheet pads a title with empty cells, so only those with text count.
+  const wide = top.filter(({ cells, filled }) =>
+    hasWider && filled.length === 1 && filled[0] === cells[0]
+      ? false
+      : filled.length >= Math.min(used - 1, Math.max(used * 0.6, 2)),
+  );
+  const isTitle = (line: Line, index: number): boolean =>
+    line.cells.length < Math.min(width, used) ||
+    (looksLikeNote(line) && wide.slice(index + 1, index + 6).some(looksLikeHeader));
+  return wide.find((line) => names(line, column)) ?? wide.find((l, i) => !isTitle(l, i)) ?? wide[0];
 }
 
 function candidateFor(sample: string, delimiter: string, hints: LayoutHints): Candidate[] {
@@ -100,59 +115,59 @@ function candidateFor(sample: string, delimiter: string, hints: LayoutHints): Ca
   const lines = linesOf(sample, delimiter).filter(({ number }) => number >= headerLine);
   const header = hints.headerLine ? lines[0] : findHeader(lines, column);
   if (!header) return [];
-  const table = lines.slice(lines.indexOf(header));
-  const fitting = table.filter(({ cells }) => cells.length === header.cells.length);
-  return [{ delimiter, lines, header, fit: fitting.length / table.length }];
+  const above = lines.slice(0, lines.indexOf(header));
+  const rows = lines.slice(above.length + 1);
+  const fitting = rows.filter(({ cells }) => cells.length === header.cells.length);
+  return [{ delimiter, above, header, rows, fit: (fitting.length + 1) / (rows.length + 1) }];
 }
 
-function hasColumn({ header }: Candidate, column: string | undefined): boolean {
-  return column !== undefined && header.cells.some((cell) => fold(cell) === fold(column));
-}
-
-/** Whether the lines above the header could be the start of a list with one column. */
-function mayBeOneColumn({ lines, header }: Candidate): boolean {
-  const [first] = lines as [Line];
-  if (first === header || first.cells.length > 1) return false;
-  const isSentence = header.cells.slice(1).every((cell) => cell.startsWith(" "));
-  return isSentence || (/^\S+$/.test(first.cells[0] as string) && !first.beforeBlank);
+/** Another line that could as well be the header, if there is one. */
+function rivalOf({ above: [first], header, rows: [next] }: Candidate): Line | undefined {
+  if (first) {
+    // The "title" may be the header of one column, whose rows happen to have commas.
+    const isOneWord = /^[\p{L}\d_]+$/u.test(first.cells[0] as string) && !first.beforeBlank;
+    return first.cells.length === 1 && (isOneWord || (isSpaced(header) && !looksLikeHeader(header)))
+      ? first
+      : undefined;
+  }
+  const isProse =
+    header.cells.length === 1 ? /\S\s+\S/.test(header.cells.join()) : isSpaced(header);
+  return isProse && header.beforeBlank && looksLikeHeader(next) ? next : undefined;
 }
 
 function choose(name: string, sample: string, hints: LayoutHints): Candidate | undefined {
   if (hints.delimiter) return candidateFor(sample, hints.delimiter, hints)[0];
-  const delimiters = /\.(tsv|tab)$/i.test(name) ? ["\t", ",", ";"] : DELIMITERS;
+  const delimiters = /\.(tsv|tab)$/i.test(name) ? ["\t", ",", ";"] : [",", ";", "\t", "|"];
   const tables = delimiters
     .flatMap((delimiter) => candidateFor(sample, delimiter, hints))
     .filter(({ header }) => header.cells.length > 1)
-    .sort((a, b) => a.header.number - b.header.number);
-  const fitting = tables.toSorted((a, b) => b.fit - a.fit);
-  const [list] = candidateFor(sample, NO_DELIMITER, hints);
-  const named = [...fitting, ...(list ? [list] : [])].find((c) => hasColumn(c, hints.column));
+    .sort((a, b) => b.fit - a.fit || a.header.number - b.header.number);
+  const lists = candidateFor(sample, NO_DELIMITER, hints);
+  const named = [...tables, ...lists].find(({ header }) => names(header, hints.column));
   if (named) return named;
 
-  const onTop = ({ lines, header }: Candidate): boolean => lines[0] === header;
-  const table = fitting.find((each) => onTop(each) || each.fit > 0.8);
-  const best = table ?? list;
-  if (!best || hints.headerLine) return best;
-  const [first, second] = best.lines as [Line, Line?];
-  const mayBeTitle = first.beforeBlank && second && /\S\s+\S/.test(first.cells[0] as string);
-  if (table ? !mayBeOneColumn(table) : !mayBeTitle) return best;
-  const other = table?.header ?? (second as Line);
+  const fits = ({ above, header, fit }: Candidate): boolean =>
+    above.length === 0 ||
+    (fit > 0.8 && header.filled.length > 1) ||
+    (fit > 0.5 && looksLikeHeader(header));
+  const best = tables.find(fits) ?? lists[0];
+  const rival = best && !hints.headerLine && rivalOf(best);
+  if (!rival) return best;
+  const [first, second] = [best.header.number, rival.number].sort((a, b) => a - b);
   throw refusal(
-    `In ${name}, line ${first.number} may be the header of a single column, or a title above a ` +
-      `header on line ${other.number}. Say which with --header-line, or name a --column.`,
+    `In ${name}, line ${first} may be the header, or a title above a header on line ${second}. ` +
+      "Say which with --header-line, or name a --column.",
   );
 }
 
 /** Finds the delimiter and the header from the start of a file. Nothing means that it is empty. */
 export function findLayout(name: string, start: string, hints: LayoutHints): Layout | undefined {
+  if (start.startsWith("```")) throw refusal(`Remove the Markdown fence around ${name}.`);
   // Excel reads a first line such as `sep=;` as the delimiter.
   const declared = /^"?sep=(.)"?\n/i.exec(start);
   const sample = declared ? start.slice(declared[0].length - 1) : start;
   const found = choose(name, sample, { ...hints, delimiter: hints.delimiter ?? declared?.[1] });
   if (!found) return undefined;
-  const { delimiter, lines, header } = found;
-  const spaced = lines
-    .slice(lines.indexOf(header))
-    .every(({ cells }) => cells.slice(1).every((cell) => cell === "" || cell.startsWith(" ")));
-  return { delimiter, headerLine: header.number, spaced: spaced && header.cells.length > 1 };
+  const { delimiter, header } = found;
+  return { delimiter, headerLine: header.number, spaced: isSpaced(header) };
 }

@@ -11,6 +11,7 @@ import {
 import { testClock } from "batonflow/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
+import { driverOf } from "../../src/runtime/runtime.js";
 import { runtimeFor } from "../support/harness.js";
 
 const add = (name) => step(name, (text) => `${text}${name}`);
@@ -180,6 +181,15 @@ test("new chains start on the first version, and stored ones resume on the first
   await chains[1].execute("");
   for (const chain of chains) await chain.resume({ ok: true });
   expect(chains.map(({ result }) => result)).toEqual(["a?b", "x?"]);
+});
+
+test("a drained chain's next step has not begun, so a deploy may put another before it", async () => {
+  const store = memoryStore();
+  const halt = step("a", () => driverOf(first).halt() ?? "a");
+  const first = runtimeFor({ flows: { flow: sequential(halt, b) }, store });
+  await expect(first.chain("flow", { id: "c" }).execute("")).rejects.toThrow(/runtime is closed/);
+  const next = runtimeFor({ flows: { flow: sequential(a, x, b) }, store });
+  expect(await (await next.open("c")).executeForResult("")).toBe("axb");
 });
 
 test("a chain that fits no version can still be cancelled", async () => {

@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ChainStatus, memoryStore, sequential, step } from "batonflow";
+import { ChainStatus, memoryStore, parallel, sequential, step } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
@@ -186,6 +186,21 @@ describe("a write that fails", () => {
       [],
       {},
     ]);
+  });
+
+  test.each([0, 1, 2, 3])("never loses a person's result, if it is write %i after it", async (at) => {
+    let writes = -Infinity;
+    let charges = 0;
+    const { store, state } = failing(() => writes++ >= at);
+    const charge = step("charge", { atMostOnce: true }, () => Promise.reject(++charges));
+    const sibling = step("sibling", (_, ctx) => ctx.waitFor("never"));
+    const flow = parallel([sibling, sequential(charge, (paid, ctx) => ctx.stop(paid))]);
+    const chain = runtimeFor({ flows: { flow }, store }).chain("flow");
+    await chain.execute();
+    writes = 0;
+    await chain.retry({ path: chain.error.path, output: "paid" }).catch(() => {});
+    state.broken = false;
+    expect([await chain.executeForResult(), charges]).toEqual(["paid", 1]);
   });
 
   test("is reported by a worker, which goes on when the store is back", async () => {

@@ -42,9 +42,8 @@ for (const [sign, apply] of Object.entries(ARITHMETIC)) {
   }
 }
 
-/** CEL refuses `ok ? null : 'text'` for mixing types, and accepts a null of no fixed type. */
+/** CEL refuses `ok ? null : 'text'` for mixing types, and accepts a variable that holds null. */
 const ANY_NULL = "_nil";
-cel.registerConstant(ANY_NULL, "dyn", null);
 
 const { functions, variables } = cel.getDefinitions();
 const FUNCTIONS = functions.map(({ name }) => name);
@@ -132,7 +131,7 @@ function compileText(at: Value, text: string, scope: Scope): Expression {
   const evaluate: Expression["evaluate"] = (value, ctx) => {
     const data = toData(variablesFor(references, value, ctx)) as Record<string, unknown>;
     try {
-      return fromCel(program(data));
+      return fromCel(program({ ...data, [ANY_NULL]: null }));
     } catch (error) {
       const { summary, index } = detailsOf(error);
       const failed = references.filter((reference) => reference.index <= index).slice(-1);

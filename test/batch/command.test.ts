@@ -251,6 +251,21 @@ test("CSV keeps the original columns, and no cell is a formula", async () => {
   expect(text).toMatch(/^\ufeff.*"x,=2"/s);
 });
 
+test("in CSV an agent's reply is its text, and JSON Lines gives the columns", async () => {
+  const folder = folderWith({
+    "reply.mjs": `import { Message } from "batonflow";
+      export default ({ n }) => n === 1 ? new Message("assistant", "Hi") : { a: new Message("assistant", "Ho") };`,
+    "rows.jsonl": '{"n":1}\n{"n":2,"tags":["x"]}',
+  });
+  await batonflow(folder, ["batch", "reply.mjs", "rows.jsonl", "--out", "out.tsv"]);
+  expect(
+    parse(readFileSync(join(folder, "out.tsv")), { delimiter: "\t", columns: true }),
+  ).toMatchObject([
+    { n: "1", tags: "", result: "Hi" },
+    { n: "2", tags: '["x"]', result: '{"a":"Ho"}' },
+  ]);
+});
+
 test("an output that is the input, or a file with a fault further down, is refused before any row runs", async () => {
   const { batch, folder, ran, read } = project(["a"]);
   const before = read("rows.csv");

@@ -28,8 +28,16 @@ const JSON_LINES: Format = {
 const FORMULA = /^(\t|\s*[=+\-@＝＋－＠])/;
 const NEGATIVE_NUMBER = /^-\d+([.,]\d+)?(e[+-]?\d+)?$/i;
 
-function cellOf(value: unknown): string {
-  const given = typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
+/** In a spreadsheet an agent's reply is its text, without the id, role and parts of a Message. */
+function replyAsText(_: string, value: unknown): unknown {
+  return isPlainObject(value) && value.role && Array.isArray(value.parts)
+    ? (value.text ?? value)
+    : value;
+}
+
+function cellOf(content: unknown): string {
+  const value = replyAsText("", content) ?? "";
+  const given = typeof value === "string" ? value : JSON.stringify(value, replyAsText);
   const text = safeText(given);
   const kept = FORMULA.test(text) && !NEGATIVE_NUMBER.test(text) ? `'${text}` : text;
   // Quoted for any delimiter, or a spreadsheet that splits at another would find a formula after it.

@@ -17,7 +17,13 @@ const writeOut = process.stdout.write.bind(process.stdout);
 
 const STDOUT: Output = {
   sharesTerminal: process.stdout.isTTY,
-  write: (text) => new Promise((written) => writeOut(text, () => written())),
+  write: (text) =>
+    new Promise((written, failed) => {
+      // A reader that has left, as `head` does, wants no more. A full disk is a failure.
+      writeOut(text, (error?: NodeJS.ErrnoException | null) =>
+        error && !/EPIPE|DESTROYED/.test(error.code ?? "") ? failed(error) : written(),
+      );
+    }),
   close() {},
 };
 

@@ -64,7 +64,13 @@ export class RowRunner {
     const chain = await this.runtime.open(id);
     const { status, error } = chain;
     if (status !== ChainStatus.ERROR) await goOn(this.runtime, chain);
-    else if (error && !NEEDS_A_PERSON.includes(error.code)) await chain.retry();
+    else if (error && !NEEDS_A_PERSON.includes(error.code)) {
+      await chain.retry().catch((refusal) => {
+        // Another process has just retried it.
+        if (refusal?.code !== "INVALID_STATE") throw refusal;
+        return goOn(this.runtime, chain);
+      });
+    }
     return chain;
   }
 

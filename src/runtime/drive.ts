@@ -54,6 +54,11 @@ export class Drive {
     return !this.journal.fault && !this.journal.released;
   }
 
+  /** It cannot come to rest without reading all that has been posted until now. */
+  get isListening(): boolean {
+    return this.isLive && !this.releasing;
+  }
+
   /** It waits for the store, and not for steps. A test clock reads this. */
   get isBusy(): boolean {
     return !this.advancing || this.openErrands > 0;
@@ -158,7 +163,7 @@ export class Drive {
 
   /** Errands run one at a time, and the lease is not given up while one is open. */
   private errand(work: () => Promise<void>): void {
-    if (this.releasing || !this.isLive) return;
+    if (!this.isListening) return;
     this.openErrands++;
     this.errands = this.errands
       .then(() => (this.journal.fault ? undefined : work()))

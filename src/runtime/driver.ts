@@ -70,6 +70,7 @@ export class Driver {
   closing = false;
   closed = false;
   private readonly underWay = new Set<Promise<unknown>>();
+  private readonly claims = new Map<string, Promise<Drive | undefined>>();
   private halted = false;
   private stopUpkeep: (() => void) | undefined;
 
@@ -152,24 +153,21 @@ export class Driver {
     });
   }
 
-  /** Takes the chain's lease and drives it, unless another process has it. */
-  claim(seen: Loaded, settings: Settings, adopt: Adopt): Promise<Drive | undefined> {
-    return this.using(async (store) => {
-      const { id } = seen.head;
-      if (this.active.get(id)?.isLive) return undefined;
-      if (!isEnding(seen)) await this.bind(seen);
-      const lease = newLease(id);
-      const claimed = await store.claim(lease, this.options.leaseMs);
-      if (!claimed) return undefined;
-      const { head, takeovers } = claimed;
-      const loaded = await this.current(seen, head, settings).catch(async (error) => {
-        await store.renew([lease], 0).catch(ignore);
-        throw error;
-      });
-      loaded.journal.status = head.status;
-      adopt(loaded.journal);
-      return this.drive(loaded, { lease, takeovers, unread: head.unread });
-    });
+  /**
+   * Takes the chain's lease and drives it, or resolves to nothing if it cannot be had now. Callers
+   * that come at once share one drive, which reads what each has posted.
+   */
+  async claim(seen: Loaded, settings: Settings, adopt: Adopt): Promise<Drive | undefined> {
+    const { id } = seen.head;
+    const first = this.claims.get(id);
+    if (first || this.active.get(id)?.isLive) {
+      const shared = await first?.catch(ignore);
+      if (shared) adopt(shared.journal);
+      return shared || undefined;
+    }
+    const claim = this.using(() => this.take(seen, settings, adopt));
+    this.claims.set(id, claim);
+    return claim.finally(() => this.claims.delete(id));
   }
 
   /** Stops driving these chains as gently as `ms` allows, leaving them resumable. */
@@ -189,6 +187,21 @@ export class Driver {
     await Promise.allSettled(this.underWay);
     await this.drain(this.active.keys(), Math.max(deadline - Date.now(), 0));
     this.changes.close();
+  }
+
+  private async take(seen: Loaded, settings: Settings, adopt: Adopt): Promise<Drive | undefined> {
+    if (!isEnding(seen)) await this.bind(seen);
+    const lease = newLease(seen.head.id);
+    const claimed = await this.store.claim(lease, this.options.leaseMs);
+    if (!claimed) return undefined;
+    const { head, takeovers } = claimed;
+    const loaded = await this.current(seen, head, settings).catch(async (error) => {
+      await this.store.renew([lease], 0).catch(ignore);
+      throw error;
+    });
+    loaded.journal.status = head.status;
+    adopt(loaded.journal);
+    return this.drive(loaded, { lease, takeovers, unread: head.unread });
   }
 
   /** `seen` will do unless the chain has moved since, or that copy of it has been driven. */

@@ -41,11 +41,13 @@ export async function bringToRest(driver: Driver, sight: Sight, start?: Found): 
   if (start instanceof Drive && (await finish(driver, sight, start))) return;
   const { clock } = sight.journal.execution;
   for (let known = start instanceof Drive ? undefined : start; ; known = undefined) {
-    const found = known ?? (await sight.look());
+    const local = driver.active.get(sight.id);
+    const found = local?.isListening ? local : (known ?? (await sight.look()));
     if (!found) throw chainNotFound(sight.id);
     if (found instanceof Drive) {
-      // It may have let go just before the caller's post, so its word that all is done is not taken.
-      await finish(driver, sight, found);
+      // One rest is enough. To look again would starve the caller of a chain that is kept busy.
+      sight.show(found.journal);
+      if (await finish(driver, sight, found)) return;
       continue;
     }
     const { head } = found;

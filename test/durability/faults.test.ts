@@ -188,20 +188,23 @@ describe("a write that fails", () => {
     ]);
   });
 
-  test.each([0, 1, 2, 3])("never loses a person's result, if it is write %i after it", async (at) => {
-    let writes = -Infinity;
-    let charges = 0;
-    const { store, state } = failing(() => writes++ >= at);
-    const charge = step("charge", { atMostOnce: true }, () => Promise.reject(++charges));
-    const sibling = step("sibling", (_, ctx) => ctx.waitFor("never"));
-    const flow = parallel([sibling, sequential(charge, (paid, ctx) => ctx.stop(paid))]);
-    const chain = runtimeFor({ flows: { flow }, store }).chain("flow");
-    await chain.execute();
-    writes = 0;
-    await chain.retry({ path: chain.error.path, output: "paid" }).catch(() => {});
-    state.broken = false;
-    expect([await chain.executeForResult(), charges]).toEqual(["paid", 1]);
-  });
+  test.each([0, 1, 2, 3])(
+    "never loses a person's result, if it is write %i after it",
+    async (at) => {
+      let writes = -Infinity;
+      let charges = 0;
+      const { store, state } = failing(() => writes++ >= at);
+      const charge = step("charge", { atMostOnce: true }, () => Promise.reject(++charges));
+      const sibling = step("sibling", (_, ctx) => ctx.waitFor("never"));
+      const flow = parallel([sibling, sequential(charge, (paid, ctx) => ctx.stop(paid))]);
+      const chain = runtimeFor({ flows: { flow }, store }).chain("flow");
+      await chain.execute();
+      writes = 0;
+      await chain.retry({ path: chain.error.path, output: "paid" }).catch(() => {});
+      state.broken = false;
+      expect([await chain.executeForResult(), charges]).toEqual(["paid", 1]);
+    },
+  );
 
   test("is reported by a worker, which goes on when the store is back", async () => {
     const { store, state } = failing(() => true);

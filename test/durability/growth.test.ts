@@ -95,6 +95,21 @@ test("a chain is read once for each answer, and not at all to see that nothing i
   expect(load).toHaveBeenCalledTimes(9);
 });
 
+test("answers from a listener do not pile up behind the answers that follow them", async () => {
+  const { store } = observed();
+  const load = vi.spyOn(store, "load");
+  const chain = runtimeFor({ flows: { flow: loop(ask, { times: 100 }) }, store }).chain("flow");
+  let [waiting, most] = [0, 0];
+  chain.onInput(async () => {
+    most = Math.max(most, ++waiting);
+    await chain.resume({ ok: true });
+    waiting--;
+  });
+  await chain.executeForResult();
+  expect(most).toBeLessThan(4);
+  expect(load.mock.calls.length).toBeLessThan(250);
+});
+
 test("a plain step is one insert, and only an atMostOnce mark waits for the disk", async () => {
   const statementsFor = async (times) => {
     const { store, statements } = observed();

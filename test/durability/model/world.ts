@@ -48,7 +48,7 @@ export class World {
   async watch(key, input, ctx, body) {
     const { life } = ctx.context;
     await this.dawdle();
-    if (life.dead) return new Promise(() => {});
+    if (life.dead) throw new Error("crashed");
     const check = (broken, rule) => broken && this.violations.push(`${ctx.path} ${rule}`);
     check(this.recorded.has(ctx.path), "ran after it was recorded");
     check(this.#sealed.has(key), "ran after its successor had started");

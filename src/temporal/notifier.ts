@@ -6,7 +6,9 @@ import type { Target } from "./options.js";
 import { SIGNAL, WORKFLOW } from "./protocol.js";
 
 /** The caller's work is stored already, so it is not kept waiting long for a signal. */
-const SIGNAL_MS = 5000;
+const CALL_MS = 5000;
+/** gRPC's status code. */
+const NOT_FOUND = 5;
 /** Temporal's limit depends on its database, and this is within all of them. */
 const LONGEST_ID_BYTES = 255;
 
@@ -24,28 +26,45 @@ export class Notifier {
 
   async notify(chainId: string, cause: string): Promise<void> {
     const { taskQueue } = this.target;
-    try {
-      const { connection, client } = await this.open();
-      await connection.withDeadline(Date.now() + SIGNAL_MS, () =>
-        client.signalWithStart(WORKFLOW, {
-          workflowId: workflowIdOf(taskQueue, chainId),
-          taskQueue,
-          args: [chainId],
-          signal: SIGNAL,
-          signalArgs: [cause],
-          // How long a worker that dies in the middle of a workflow task holds the chain up.
-          workflowTaskTimeout: "5s",
-        }),
-      );
-    } catch (error) {
-      throw explain(this.target, error);
-    }
+    await this.call((client) =>
+      client.signalWithStart(WORKFLOW, {
+        workflowId: workflowIdOf(taskQueue, chainId),
+        taskQueue,
+        args: [chainId],
+        signal: SIGNAL,
+        signalArgs: [cause],
+        // How long a worker that dies in the middle of a workflow task holds the chain up.
+        workflowTaskTimeout: "5s",
+      }),
+    );
+  }
+
+  /** Whether the chain's workflow has a task that is waiting for a worker, or running on one. */
+  isQueued(chainId: string): Promise<boolean> {
+    const { namespace, taskQueue } = this.target;
+    const execution = { workflowId: workflowIdOf(taskQueue, chainId) };
+    return this.call(({ workflowService }) =>
+      workflowService.describeWorkflowExecution({ namespace, execution }).then(
+        ({ workflowExecutionInfo: info, pendingActivities, pendingWorkflowTask }) =>
+          !info?.closeTime && (pendingActivities.length > 0 || Boolean(pendingWorkflowTask)),
+        (error) => (error?.code === NOT_FOUND ? false : Promise.reject(error)),
+      ),
+    );
   }
 
   async close(): Promise<void> {
     const { opened } = this;
     this.opened = undefined;
     await opened?.then(({ connection }) => connection.close(), ignore);
+  }
+
+  private async call<T>(work: (client: WorkflowClient) => Promise<T>): Promise<T> {
+    try {
+      const { connection, client } = await this.open();
+      return await connection.withDeadline(Date.now() + CALL_MS, () => work(client));
+    } catch (error) {
+      throw explain(this.target, error);
+    }
   }
 
   private open(): NonNullable<Notifier["opened"]> {

@@ -19,6 +19,13 @@ declare module "@temporalio/client" {
   }
   export class WorkflowClient {
     constructor(options: { connection: Connection; namespace: string });
+    readonly workflowService: {
+      describeWorkflowExecution(request: object): Promise<{
+        workflowExecutionInfo?: { closeTime?: unknown };
+        pendingActivities: unknown[];
+        pendingWorkflowTask?: unknown;
+      }>;
+    };
     signalWithStart(workflow: string, options: object): Promise<unknown>;
   }
 }

@@ -11,7 +11,7 @@ const AGAIN_MS = 15_000;
  * crash after an answer was stored, an outage of Temporal, a client without a scheduler, a copy.
  */
 export class Sweep {
-  private readonly signalled = new Map<string, number>();
+  private readonly swept = new Map<string, number>();
 
   constructor(
     private readonly engine: Engine,
@@ -20,28 +20,32 @@ export class Sweep {
 
   /** The chain has changed, so if it is overdue again it is for another reason. */
   forget(chainId: string): void {
-    this.signalled.delete(chainId);
+    this.swept.delete(chainId);
   }
 
   /** Returns whether there may be more. */
   async run(limit: number): Promise<boolean> {
-    const { engine, signalled } = this;
-    for (const [id, at] of signalled) if (at + AGAIN_MS <= Date.now()) signalled.delete(id);
+    const { engine, swept } = this;
+    for (const [id, at] of swept) if (at + AGAIN_MS <= Date.now()) swept.delete(id);
     const due = await engine.store.due({
       now: engine.now() - GRACE_MS,
       flows: engine.flows,
-      except: [...signalled.keys()],
+      except: [...swept.keys()],
       limit,
     });
-    await Promise.all(
-      due.map(async (id) => {
-        signalled.set(id, Date.now());
-        await this.notifier.notify(id, "overdue").catch((error) => {
-          this.forget(id);
-          throw error;
-        });
-      }),
-    );
+    await Promise.all(due.map((id) => this.signal(id)));
     return due.length === limit;
+  }
+
+  /** Asking is only a read. Signalling every chain in a backlog would add to that backlog. */
+  private async signal(chainId: string): Promise<void> {
+    const { notifier } = this;
+    this.swept.set(chainId, Date.now());
+    try {
+      if (!(await notifier.isQueued(chainId))) await notifier.notify(chainId, "overdue");
+    } catch (error) {
+      this.forget(chainId);
+      throw error;
+    }
   }
 }

@@ -1,7 +1,7 @@
 import { FlowError, messageOf } from "../../core/errors.js";
 
 /** Lost connections, restarts, a full house, a primary that became a standby, and lost races. */
-const PASSING_STATES = /^(08(?!P01)...|57P0[1235]|53300|25006|40001|40P01)$/;
+const PASSING_STATES = /^(08...|57P0[1235]|53300|25006|40001|40P01)$/;
 const NETWORK_CODES =
   /^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)\w+|EADDRNOTAVAIL|EAI_AGAIN|ENOTFOUND|ENOENT)$/;
 /** The driver gives its own faults no code. */

@@ -34,6 +34,9 @@ if (names.some((name) => !Object.hasOwn(PARTS, name))) {
 const rounded = (row: object) =>
   JSON.parse(JSON.stringify(row, (_, v) => (typeof v === "number" ? Number(v.toFixed(1)) : v)));
 
+// A plain signal would skip the exit handler that ends the servers.
+process.once("SIGTERM", () => process.exit(143));
+
 const database = await startPostgres();
 try {
   const service = await startTemporal();

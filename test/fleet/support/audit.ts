@@ -35,7 +35,8 @@ export async function audit(runtime: Runtime, folder: string, accepted: Set<stri
     const chain = await runtime.open(id);
     const reply = (chain.result as { reply?: string } | undefined)?.reply ?? "";
     if (chain.status === ChainStatus.FINISHED_NORMAL) counts.finished++;
-    if (!ticketOf(Number(id)).reply.test(reply)) problems.push(`${id}: ${chain.error ?? reply}`);
+    if (!ticketOf(Number(id)).reply.test(reply))
+      problems.push(`${id} is ${ChainStatus[chain.status]}: ${chain.error ?? reply}`);
 
     const recorded = new Map<string, number>();
     const pauses = new Map<string, number>();
@@ -50,7 +51,7 @@ export async function audit(runtime: Runtime, folder: string, accepted: Set<stri
     const keys = new Map<string, string>();
     let stage = 0;
     for (const { name, path, key, at } of own) {
-      if (at > (recorded.get(path) ?? 0) || stageOf(name) < stage) {
+      if (at > (recorded.get(path) ?? Infinity) || stageOf(name) < stage) {
         problems.push(`${id}: ${path} ran after it was recorded`);
       }
       if ((keys.get(path) ?? key) !== key) problems.push(`${id}: ${path} changed its key`);

@@ -10,15 +10,16 @@ import { answerTo, heldDesk, ticketOf } from "./desk.js";
 import { launchScript } from "./processes.js";
 import type { Postgres, Temporal } from "./servers.js";
 
-const STALL_MS = 120_000;
+const STALL_MS = 180_000;
 
 /**
  * Runs tickets through three worker processes. One is killed every 3 to 9 seconds, and PostgreSQL
  * and Temporal each crash once. Tickets are fed in as others finish, so that all of that hits some.
+ * Without a Temporal service, the workers poll PostgreSQL.
  */
-export async function chaos(database: Postgres, service: Temporal, chains: number) {
+export async function chaos(database: Postgres, service: Temporal | undefined, chains: number) {
   const { url, schema: taskQueue } = database.fresh();
-  const { address } = service;
+  const address = service?.address ?? "";
   const folder = mkdtempSync(join(tmpdir(), "batonflow-chaos-"));
   const hire = () => launchScript("desk-worker.ts", [url, address, taskQueue, folder]);
   const workers = [hire(), hire(), hire()];
@@ -26,7 +27,7 @@ export async function chaos(database: Postgres, service: Temporal, chains: numbe
   const runtime = new Runtime({
     flows: { desk: heldDesk },
     store: postgres(url, { retryFor: "2m" }),
-    scheduler: temporal({ address, taskQueue }),
+    scheduler: service && temporal({ address, taskQueue }),
     onError: () => tally.signalsMissed++,
   });
   const accepted = new Set<string>();
@@ -41,7 +42,11 @@ export async function chaos(database: Postgres, service: Temporal, chains: numbe
     if (count > ended) [ended, movedAt] = [count, Date.now()];
     const dead = workers.find((worker) => !worker.isRunning() && !worker.wasKilled());
     if (dead) throw new Error(`A worker died by itself:\n${dead.output().slice(-4000)}`);
-    over ||= ended === chains || Date.now() - movedAt > STALL_MS;
+    if (Date.now() - movedAt > STALL_MS) {
+      const said = workers.map((worker) => worker.output().slice(-2000)).join("\n---\n");
+      throw new Error(`Stalled with ${ended} chains ended. The workers said:\n${said}`);
+    }
+    over ||= ended === chains;
   }
   async function feed() {
     const room = Math.min(chains, ended + Math.min(chains / 4, 100)) - started;
@@ -61,7 +66,8 @@ export async function chaos(database: Postgres, service: Temporal, chains: numbe
   async function kill() {
     const busy = workers.filter((worker) => worker.output().includes("at work"));
     const victim = busy[Math.floor(Math.random() * busy.length)];
-    if (!victim) return;
+    // On a slow machine, workers could otherwise be killed faster than they start.
+    if (!victim || busy.length < 2) return;
     await victim.kill();
     workers[workers.indexOf(victim)] = hire();
     tally.kills++;

@@ -4,7 +4,7 @@ import { launch } from "./processes.js";
 export const installed = (path: string) =>
   fileURLToPath(new URL(`../node_modules/batonflow/${path}`, import.meta.url));
 
-export function startCommand(args: string[], env: Record<string, string> = {}) {
+export function startCommand(args: string[], env: NodeJS.ProcessEnv = {}) {
   return launch(process.execPath, [installed("dist/cli/main.js"), ...args], {
     env: { ...process.env, ...env },
   });

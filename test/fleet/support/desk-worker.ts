@@ -21,6 +21,6 @@ const witness: Middleware = async ({ name, path, ctx }, next) => {
 new Runtime({
   flows: { desk: heldDesk },
   store: postgres(url),
-  scheduler: temporal({ address, taskQueue }),
+  scheduler: address ? temporal({ address, taskQueue }) : undefined,
   middleware: [witness],
 }).work();

@@ -63,9 +63,9 @@ test("the commands work on PostgreSQL", async () => {
 test("a worker on Temporal runs what other commands store, and stops on SIGTERM", async () => {
   const { start, run } = setUp();
   const worker = start("worker", DESK, "--temporal", service.address);
-  await run(3, "run", DESK, TICKET, "--id", "a", "--no-wait");
+  await run(0, "run", DESK, TICKET, "--id", "a", "--no-wait");
   await until("the pause", () => worker.output().includes('"a" PAUSE_FOR_INPUT'));
-  await run(3, "resume", "a", "approved=false", "--no-wait");
+  await run(0, "resume", "a", "approved=false", "--no-wait");
   await until("the end", () => worker.output().includes('"a" FINISHED_NORMAL'));
   expect(await worker.kill("SIGTERM")).toBe(0);
 }, 300_000);

@@ -151,8 +151,9 @@ describe("no chain is stranded", () => {
     const old = join({ scheduler: undefined });
     await old.chain("many", { id: "c" }).execute(0);
     await (await old.open("c")).resume({ ok: "yes" }, { wait: false });
-    join({ flows: { many: sequential(ask, count) } }).work();
+    const misfit = join({ flows: { many: sequential(ask, count) } }).work();
     await expect.poll(() => errors[0]?.code).toBe("FLOW_CHANGED");
+    await misfit.stop();
     join().work();
     await reaches(old, "c", FINISHED_NORMAL);
   });

@@ -1,4 +1,4 @@
-import { agent, branch, forEach, graph, loop, sequential, step } from "batonflow";
+import { agent, branch, forEach, graph, loop, parallel, sequential, step } from "batonflow";
 import { scriptedModel } from "batonflow/testing";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -58,6 +58,31 @@ test("a step shows its attempts, errors and tokens, and the chain its memory", a
   await expectText(details).toContain("1,200 in, 34 out");
   await page.getByRole("button", { name: "Memory" }).click();
   await expectText(page.getByRole("region", { name: "Memory" })).toMatch(/tray\s+refilled/);
+});
+
+test("the timeline lists calls under the step that made them, and can be filtered", async () => {
+  const caller = (name: string) => step(name, (n: number, ctx) => ctx.run(next(`${name}-call`), n));
+  const studio = await startStudio({ flow: parallel({ a: caller("a"), b: caller("b") }) });
+  await studio.start("flow", "c", 0);
+  const page = await studio.open("chains/c");
+  await expectText(page.locator(".run-name")).toBe("a\na-call\nb\nb-call");
+  await page.getByLabel("Filter steps").fill("B-CALL");
+  await expectText(page.locator(".run-name")).toBe("b-call");
+});
+
+test("the diagram is zoomed and dragged", async () => {
+  const studio = await startStudio({ flow: next("only") });
+  await studio.start("flow", "c", 0);
+  const page = await studio.open("chains/c");
+  const box = () => page.getByRole("button", { name: "only: Finished" }).boundingBox();
+  const before = await box();
+  await page.getByRole("button", { name: "Zoom in" }).click();
+  await expect.poll(async () => (await box()).width).toBeGreaterThan(before.width);
+  await page.mouse.move(100, 200);
+  await page.mouse.down();
+  await page.mouse.move(250, 200, { steps: 3 });
+  await page.mouse.up();
+  await expect.poll(async () => (await box()).x).toBeGreaterThan(before.x + 50);
 });
 
 test("a failed chain is retried, or given the step's result", async () => {

@@ -63,7 +63,7 @@ export function EntryView({ entry, isLive }: { entry: Entry; isLive: boolean }):
       return <Line icon={CornerDownRight} verb={verb} name={entry.name} value={entry.result} />;
     }
     case "custom":
-      return <Line icon={Radio} verb="Event" name={entry.name} value={entry.data} />;
+      return <Line icon={Radio} verb="" name={entry.name} value={entry.data} />;
     case "step.retry": {
       const verb = `Attempt ${entry.attempt} failed, retrying`;
       return <Line icon={RotateCcw} verb={verb} name={entry.name} value={entry.error.message} />;
@@ -71,17 +71,26 @@ export function EntryView({ entry, isLive }: { entry: Entry; isLive: boolean }):
   }
 }
 
+/** The first few plain values, to tell one folded line from the next. */
+function previewOf(value: Json): string {
+  const values = typeof value === "object" && value !== null ? Object.values(value) : [value];
+  const plain = values.filter((each) => typeof each !== "object").slice(0, 6);
+  return plain.map((each) => String(each).slice(0, 80)).join(" · ");
+}
+
 function Line(props: { icon: LucideIcon; verb: string; name: string; value?: Json }): ReactNode {
   const { icon: Icon, verb, name, value } = props;
   const summary = (
     <>
-      <Icon /> {verb} <code className="clip">{name}</code>
+      <Icon /> {verb && <span>{verb}</span>} <code className="clip">{name}</code>
     </>
   );
   if (value === undefined) return <p className="line">{summary}</p>;
   return (
     <details>
-      <summary className="line">{summary}</summary>
+      <summary className="line">
+        {summary} <span className="clip preview">{previewOf(value)}</span>
+      </summary>
       <div className="well">
         <Value value={value} />
       </div>

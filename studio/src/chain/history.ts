@@ -11,6 +11,8 @@ export interface Run {
   kind: string;
   /** How many other steps it runs inside. */
   depth: number;
+  /** The steps that it ran, such as an agent's model calls. */
+  calls: Run[];
   tone: Tone;
   attempt: number;
   startedAt: number;
@@ -42,8 +44,8 @@ export class History {
   /** The length of the timeline's axis, in milliseconds. */
   elapsed = 0;
   readonly runs = new Map<string, Run>();
-  /** In the order they began. */
-  readonly list: Run[] = [];
+  /** The flow's own steps, in the order they began. */
+  readonly steps: Run[] = [];
   /** The keys that branches and graph nodes chose. */
   readonly choices: [path: string, key: string][] = [];
   readonly transcript = new Transcript();
@@ -131,11 +133,13 @@ export class History {
   #runAt({ path, at }: EventJson): Run {
     let run = this.runs.get(path);
     if (!run) {
+      const caller = this.runs.get(ancestorsOf(path).findLast((each) => this.runs.has(each)) ?? "");
       run = {
         path,
         name: nameAt(path),
         kind: "question",
-        depth: ancestorsOf(path).filter((each) => this.runs.has(each)).length,
+        depth: caller ? caller.depth + 1 : 0,
+        calls: [],
         tone: "running",
         attempt: 1,
         startedAt: at,
@@ -143,7 +147,7 @@ export class History {
         errors: [],
       };
       this.runs.set(path, run);
-      this.list.push(run);
+      (caller?.calls ?? this.steps).push(run);
     }
     return run;
   }

@@ -8,11 +8,20 @@ import { occasionOf } from "./path";
 
 const ROW_HEIGHT = 30;
 
+/** Each step, followed by those that it ran. */
+function flatten(runs: Run[], into: Run[] = []): Run[] {
+  for (const run of runs) {
+    into.push(run);
+    flatten(run.calls, into);
+  }
+  return into;
+}
+
 function matches({ path, tone }: Run, search: string): boolean {
   return `${path} ${TONES[tone].title}`.toLowerCase().includes(search);
 }
 
-/** Every execution of a step, in the order they began. Only the rows in view are in the page. */
+/** Every execution of a step. Only the rows in view are in the page. */
 export function Timeline({
   history,
   selected,
@@ -22,7 +31,7 @@ export function Timeline({
 }): ReactNode {
   const [search, setSearch] = useState("");
   const wanted = search.trim().toLowerCase();
-  const runs = wanted ? history.list.filter((run) => matches(run, wanted)) : history.list;
+  const runs = flatten(history.steps).filter((run) => !wanted || matches(run, wanted));
   const current = selected === undefined ? -1 : runs.findIndex(({ path }) => path === selected);
   const scroller = useRef<HTMLDivElement>(null);
   const rows = useVirtualizer({

@@ -34,7 +34,7 @@ export function ChainsPage(props: { status?: string; flow?: string; id?: string 
         <input
           type="search"
           aria-label="Search by id"
-          placeholder="Search by the start of an id"
+          placeholder="Search by id"
           value={id}
           onChange={(event) => setQuery({ id: event.target.value })}
         />

@@ -18,9 +18,10 @@ function zoomToFit({ width, height }: Size, room: Size): number {
 /** The flow on one line, or wrapped where that lets it be drawn clearly larger. */
 export function bestLayout(shape: ShapeJson, room: Size): Drawing {
   let best = layout(shape, Infinity);
+  const isReadable = zoomToFit(best, room) >= SMALLEST_READABLE;
   for (const zoom of [0.65, 0.75, 0.85, 1]) {
     const wrapped = layout(shape, (room.width - 2 * MARGIN) / zoom);
-    const needed = Math.max(SMALLEST_READABLE, zoomToFit(best, room) * 1.05);
+    const needed = Math.max(SMALLEST_READABLE, zoomToFit(best, room) * (isReadable ? 1.2 : 1));
     if (zoomToFit(wrapped, room) > needed) best = wrapped;
   }
   return best;

@@ -55,10 +55,9 @@ export class Locator {
     return route;
   }
 
-  progressOf({ list, choices }: History): Progress {
+  progressOf({ steps, choices }: History): Progress {
     const progress: Progress = new Map();
-    for (const run of list) {
-      if (run.depth > 0) continue;
+    for (const run of steps) {
       for (const { path, reached } of this.routeOf(run.path)) {
         const place = progress.get(path) ?? { runs: 0, current: run, reached };
         if (place.runs++ === 0) progress.set(path, place);

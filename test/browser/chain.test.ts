@@ -30,6 +30,9 @@ test("the diagram shows the branch taken, a loop's rounds, items and a graph's e
   }
   await expectText(page.locator(".frame-box b")).toBe("round 3\nitem 2");
   expect(await page.locator("[data-lit=true] text").allTextContents()).toEqual(["up/hill"]);
+  // The loop's way back, and one of the graph's two conditional edges.
+  expect(await page.locator("[data-lit=true] [stroke-dasharray='4']").count()).toBe(2);
+  expect(await page.locator("[data-lit=false] [stroke-dasharray='4']").count()).toBe(1);
 
   await page.getByRole("button", { name: "again: Finished" }).click();
   await expectText(page.getByRole("region", { name: "Output" })).toMatch(/4$/);

@@ -22,7 +22,7 @@ export function ChainPage(props: { id: string; tab?: string; step?: string }): R
   const { id, step } = props;
   const { data: chain, error, mutate } = useChain(id);
   const { data: flows, error: flowsError } = useFlows();
-  const history = useHistory(id);
+  const history = useHistory(chain?.id);
   const reload = (): unknown => mutate();
   // The events are ahead of the state that was loaded.
   const staleSince = chain && history.turningPoint > chain.seq ? chain.seq : undefined;

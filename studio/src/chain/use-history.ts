@@ -11,13 +11,13 @@ const visible = new Setting(!document.hidden);
 document.addEventListener("visibilitychange", () => visible.set(!document.hidden));
 
 /** A chain's history, changed in place as events come. Key the component by the chain's id. */
-export function useHistory(chainId: string): History {
+export function useHistory(chainId: string | undefined): History {
   const [history] = useState(() => new History());
   const [, render] = useReducer((renders: number) => renders + 1, 0);
   const isVisible = useSetting(visible);
 
   useEffect(() => {
-    if (!isVisible) return;
+    if (!isVisible || chainId === undefined) return;
     const controller = new AbortController();
     let isDue = false;
     void followEvents(chainId, history.seq, controller.signal, (event) => {

@@ -77,9 +77,9 @@ export function Diagram({ shape, room, history, selected, onSelect }: DiagramPro
   );
 }
 
-function isLit({ entered, left, key, isReturn }: Wire, progress: Progress): boolean {
+function isLit({ entered, left, choice, isReturn }: Wire, progress: Progress): boolean {
   const [target, source] = [progress.get(entered ?? ""), progress.get(left ?? "")];
-  if (key !== undefined) return source?.chosen?.has(key) ?? false;
+  if (choice) return progress.get(choice.graph)?.chosen?.has(choice.edge) ?? false;
   if (left === undefined) return isReturn ? (target?.reached ?? 0) > 1 : target !== undefined;
   return entered === undefined ? source?.current.tone === "done" : Boolean(source && target);
 }
@@ -95,7 +95,7 @@ function Wires({ drawing, progress }: { drawing: Drawing; progress: Progress }):
           <path
             d={svgPathOf(wire)}
             // Dashed where the chain may not go: a loop's way back, or an edge with a condition.
-            strokeDasharray={wire.key !== undefined || (wire.isReturn && !wire.left) ? 4 : 0}
+            strokeDasharray={wire.choice || (wire.isReturn && !wire.left) ? 4 : 0}
           />
           {wire.label && (
             <text x={wire.label.x} y={wire.label.y}>

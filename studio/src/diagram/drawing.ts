@@ -21,10 +21,11 @@ export interface Wire {
   points: Point[];
   isReturn?: boolean;
   label?: Point & { text: string };
-  /** It is lit once the chain has entered `entered`, left `left`, and `left` has chosen `key`. */
+  /** It is lit once the chain has entered the one shape and left the other. */
   entered?: string;
   left?: string;
-  key?: string;
+  /** An edge with a condition is lit only if it was chosen. */
+  choice?: { graph: string; edge: string };
 }
 
 /** Part of a diagram. Wires enter it at the middle of its left side and leave on the right. */

@@ -1,9 +1,11 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import type { ShapeJson } from "../api/types";
 import { blank, type Drawing, put, returnRoute } from "./drawing";
+import { edgeId } from "./progress";
 
 /** Places the drawings of a graph's nodes by its edges. An edge that goes back runs underneath. */
-export function arrangeGraph({ children = [], edges = [] }: ShapeJson, parts: Drawing[]): Drawing {
+export function arrangeGraph(shape: ShapeJson, parts: Drawing[]): Drawing {
+  const { path, children = [], edges = [] } = shape;
   const graph = new Graph().setGraph({ rankdir: "LR", ranksep: 44, nodesep: 22 });
   // By index, since dagre keeps ids as the keys of plain objects.
   const ids = new Map(children.map(({ label }, index) => [label, String(index)]));
@@ -19,7 +21,7 @@ export function arrangeGraph({ children = [], edges = [] }: ShapeJson, parts: Dr
     const { x, y } = graph.node(String(index));
     put(whole, part, x - part.width / 2, y - part.height / 2);
   }
-  for (const { v = "", w = "", to, conditional } of links) {
+  for (const { v = "", w = "", from, to, conditional } of links) {
     const [source, target] = [graph.node(v), graph.node(w)];
     const start = { x: source.x + source.width / 2, y: source.y };
     const end = { x: target.x - target.width / 2, y: target.y };
@@ -32,7 +34,7 @@ export function arrangeGraph({ children = [], edges = [] }: ShapeJson, parts: Dr
       isReturn,
       left: children[Number(v)]?.path,
       entered: children[Number(w)]?.path,
-      key: conditional ? to : undefined,
+      choice: conditional ? { graph: path, edge: edgeId(from, to) } : undefined,
     });
   }
   return whole;

@@ -62,11 +62,11 @@ function draw(shape: Part): Drawing {
       return frame(shape, lanes(fold(children)), 0);
     case "loop":
       return frame(shape, withReturn(shape, row(children)));
-    case "graph":
-      return frame(shape, arrangeGraph(shape, children.map(draw)));
-    // A graph's node. Its other children are the conditions on its edges.
-    case "node":
-      return draw({ ...first, name: first.name ?? shape.label });
+    case "graph": {
+      const nodes = children.map((node) => draw({ ...node, name: node.name ?? node.label }));
+      return frame(shape, arrangeGraph(shape, nodes));
+    }
+
     default: {
       const steps = row(fold(children));
       return kind === "sequential" && !name ? steps : frame(shape, steps);

@@ -1,6 +1,6 @@
 import type { ShapeJson } from "../api/types";
 import type { History, Run } from "../chain/history";
-import { isRound } from "../chain/path";
+import { isRound, nameAt } from "../chain/path";
 import type { Tone } from "../ui/status";
 
 /** What has happened at one part of a flow, over all its rounds and items. */
@@ -11,12 +11,16 @@ export interface Place {
   current: Run;
   /** Of a loop, its latest round; of a `forEach`, its latest item. Counts from 1. */
   reached: number;
-  /** The keys that it chose. */
+  /** Of a graph, the `edgeId` of each edge that a condition chose. */
   chosen?: Set<string>;
 }
 
 /** By the path of a shape. A part that has not been entered is absent. */
 export type Progress = Map<string, Place>;
+
+export function edgeId(from: string, to: string): string {
+  return JSON.stringify([from, to]);
+}
 
 type Stop = { path: string; reached: number };
 
@@ -67,7 +71,7 @@ export class Locator {
     }
     for (const [path, key] of choices) {
       const place = progress.get(this.routeOf(path).at(-1)?.path ?? "");
-      if (place) place.chosen = (place.chosen ?? new Set<string>()).add(key);
+      if (place) place.chosen = (place.chosen ?? new Set<string>()).add(edgeId(nameAt(path), key));
     }
     return progress;
   }

@@ -28,7 +28,7 @@ function takeFocus(heading: HTMLElement | null): void {
 export function RequestView({ chainId, requestId, back, next, onAnswered }: Props): ReactNode {
   const { data: request, error } = useRequestState(chainId, requestId);
   const chain = useChain(chainId).data;
-  const history = useHistory(chainId);
+  const history = useHistory(chain?.id);
   if (!request) return <Pending error={error} />;
 
   const step = history.runs.get(request.path);

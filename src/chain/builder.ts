@@ -3,12 +3,13 @@ import { checkName } from "../core/options.js";
 import { isPlainObject } from "../core/plain.js";
 import { ChainStatus } from "../core/status.js";
 import { Chain, type ChainOptions } from "../engine/chain/chain.js";
-import { callListener } from "../engine/chain/listeners.js";
+import { callListener, type InputListener, type Listener } from "../engine/chain/listeners.js";
 import { type AnyChild, toNode } from "../engine/child.js";
 import type { Frame } from "../engine/frame.js";
 import { NODE, type Node } from "../engine/node.js";
 import { failure, toFlowError } from "../engine/outcome.js";
 import { isWithin, withoutRounds } from "../engine/path.js";
+import type { MemoryView } from "../engine/step/step-memory.js";
 
 export type BuilderArguments<Options> =
   readonly AnyChild[] | readonly [...nodes: AnyChild[], options: Options & BuilderOptions];
@@ -18,11 +19,15 @@ export interface BuilderOptions extends ChainOptions {
   name?: string;
 }
 
+/** Listeners that pass events on to an inner chain, and so must not be passed any themselves. */
+const forwarders = new WeakSet<Listener | InputListener>();
+
 /** A chain whose flow is put together at run time, and which can be a node of another. */
 export abstract class ChainBuilder<Options> extends Chain {
   readonly #children: { [NODE]: object }[] = [];
   readonly #options: Options & BuilderOptions;
   #node: Node | undefined;
+  #outer: Chain | undefined;
   /** For each outer chain it is part of, the paths at which it is running there. */
   readonly #places = new WeakMap<Chain, Set<string>>();
 
@@ -35,7 +40,13 @@ export abstract class ChainBuilder<Options> extends Chain {
     super(flow as AnyChild, options);
     this.#options = options;
     if (options.name !== undefined) checkName("A chain's name", options.name);
-    for (const node of hasOptions ? args.slice(0, -1) : args) this.addNode(node as AnyChild);
+    for (const node of (hasOptions ? args.slice(0, -1) : args).flat())
+      this.addNode(node as AnyChild);
+  }
+
+  /** The memory of the chain that it last ran in: its own, or an outer one's. */
+  override get memory(): MemoryView {
+    return this.#outer?.memory ?? super.memory;
   }
 
   /** Adds a node at the end. Nodes cannot be added once the chain has run or been made part of a flow. */
@@ -80,7 +91,8 @@ export abstract class ChainBuilder<Options> extends Chain {
       if (isPlainObject(input)) execution.memory.seed(input);
       frame.mark({ seeded: true });
     }
-    if (owner && owner !== this) this.#listenTo(owner, frame);
+    this.#outer = owner === this ? undefined : owner;
+    if (this.#outer) this.#listenTo(this.#outer, frame);
   }
 
   /** Has this chain's listeners hear its own part of `outer`. They get `outer` as their chain. */
@@ -95,13 +107,21 @@ export abstract class ChainBuilder<Options> extends Chain {
       const place = withoutRounds(path);
       return [...places].some((each) => isWithin(place, each));
     };
-    outer.on((event) => {
-      if (!isOurs(event.path)) return;
-      for (const listener of events) callListener(frame.execution.settings, listener, event, outer);
-    });
-    outer.onInput(async (chain, parameters, request) => {
-      if (!isOurs(request.path)) return;
-      await Promise.all([...inputs.keys()].map((listener) => listener(chain, parameters, request)));
-    });
+    const own = <L extends Listener | InputListener>(all: Iterable<L>): L[] =>
+      [...all].filter((listener) => !forwarders.has(listener));
+    const hear: Listener = (event) => {
+      for (const listener of isOurs(event.path) ? own(events) : []) {
+        callListener(frame.execution.settings, listener, event, outer);
+      }
+    };
+    const answer: InputListener = (chain, parameters, request) => {
+      const listeners = isOurs(request.path) ? own(inputs.keys()) : [];
+      return Promise.all(listeners.map((listener) => listener(chain, parameters, request)));
+    };
+    forwarders.add(hear).add(answer);
+    // `on` would wrap it, and it could then not be told from a builder's own listeners.
+    if (outer instanceof ChainBuilder) outer.listeners.events.add(hear);
+    else outer.on(hear);
+    outer.onInput(answer);
   }
 }

@@ -1,4 +1,5 @@
 import { Message } from "./message.js";
+import { isPlainObject } from "./plain.js";
 
 /**
  * Whether two inputs mean the same. Code that runs again builds fresh objects, closures and
@@ -17,6 +18,19 @@ export function sameValue(a: unknown, b: unknown, seen = new Map<object, object>
   if (left.length !== right.length) return false;
   for (let i = 0; i < left.length; i++) if (!sameValue(left[i], right[i], seen)) return false;
   return true;
+}
+
+/** A copy, as deep as plain data goes, for `sameValue` to compare with later. */
+export function snapshotOf(value: unknown, seen?: Map<unknown, unknown>): unknown {
+  if (value instanceof Map) return new Map(value);
+  if (value instanceof Set) return new Set(value);
+  if (!Array.isArray(value) && !isPlainObject(value)) return value;
+  const copies = seen ?? new Map();
+  if (copies.has(value)) return copies.get(value);
+  const copy = (Array.isArray(value) ? [...value] : { ...value }) as Record<string, unknown>;
+  copies.set(value, copy);
+  for (const key of Object.keys(copy)) copy[key] = snapshotOf(copy[key], copies);
+  return copy;
 }
 
 function contents(value: object): ArrayLike<unknown> {

@@ -16,7 +16,7 @@ import type { Stream } from "./stream.js";
 import { Waits } from "./waits.js";
 
 /** How long a cancel waits for steps to heed their signal before it abandons them. */
-const CANCEL_GRACE_MS = 2000;
+const CANCEL_GRACE_MS = 1000;
 
 export type Hearer = (event: ChainEvent) => void;
 

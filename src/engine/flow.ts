@@ -1,3 +1,4 @@
+import { FlowError } from "../core/errors.js";
 import type { Message } from "../core/message.js";
 import { checkName } from "../core/options.js";
 import { Chain, type RunOptions } from "./chain/chain.js";
@@ -5,7 +6,8 @@ import { HOST } from "./chain/host.js";
 import { LocalHost } from "./chain/local-host.js";
 import { NODE, type Node } from "./node.js";
 import { cancellation } from "./post.js";
-import type { Context } from "./step/context.js";
+import { attemptOf, type Context } from "./step/context.js";
+import { runCaptured } from "./step/reply.js";
 import { Stream } from "./stream.js";
 
 /** Anything that turns an input into an output, whole or as it streams. */
@@ -39,7 +41,11 @@ function contextIn(options: RunOptions): Context | undefined {
 }
 
 export function toFlow<I, O>(node: Node): Flow<I, O> {
-  const flow = ((input: I, ctx: Context): Promise<O> => ctx.run(flow, input)) as Flow<I, O>;
+  const flow = ((input: I, ctx: Context): Promise<O> => {
+    if (typeof ctx?.run === "function") return ctx.run(flow, input);
+    const message = "Use flow.run(input), or inside a step, flow(input, ctx).";
+    throw new FlowError("INVALID_ARGUMENT", message);
+  }) as Flow<I, O>;
   const holder = { [NODE]: node };
   const run: Flow<I, O>["run"] = (input, options = NO_OPTIONS) => {
     try {
@@ -50,11 +56,15 @@ export function toFlow<I, O>(node: Node): Flow<I, O> {
     }
   };
   const runStream: Flow<I, O>["runStream"] = (input, options = NO_OPTIONS) => {
-    const joined = contextIn(options)?.run(flow, input);
-    const host = joined ? undefined : new LocalHost(holder, options, false);
+    const ctx = contextIn(options);
+    const host = ctx ? undefined : new LocalHost(holder, options, false);
     const stream = new Stream(() => host?.send(cancellation("its reader left the stream")));
     if (host) host.view.stream = stream;
-    stream.follow(host ? runOn(host, input, options) : (joined as Promise<O>));
+    stream.follow(
+      host
+        ? runOn(host, input, options)
+        : runCaptured(attemptOf(ctx as Context), node, input, stream),
+    );
     return stream as AsyncIterable<Message> as AsyncIterable<Message> & { result: Promise<O> };
   };
   const named = (name: string): Flow<I, O> =>

@@ -4,6 +4,7 @@ import type { Execution } from "./execution.js";
 import type { Node, Slot } from "./node.js";
 import { ABORTED, failed, failure, halted } from "./outcome.js";
 import type { Attempt } from "./step/attempt.js";
+import type { Stream } from "./stream.js";
 import type { Wait } from "./waits.js";
 
 /** The small facts a frame keeps besides its values. Stored as JSON, so renaming one is a migration. */
@@ -17,6 +18,8 @@ export interface Note {
   emitted?: [name: string, count: number][];
   /** The streamed reply; `pieces` is set while a pause holds it open. */
   reply?: { id: string; pieces?: number; replaces?: string };
+  /** A child has streamed on this step's behalf. */
+  spoken?: boolean;
   /** Where the events that this step perceives end. */
   horizon?: [seq: number, entry: number];
   usage?: Usage;
@@ -27,6 +30,12 @@ export interface Note {
   /** The structure of a flow given to `ctx.run`. */
   fingerprint?: string;
   wait?: Wait;
+  /** A wait's place among those of its step that have ended. */
+  arrived?: number;
+  /** A call's place in the order in which its step was given results. */
+  delivered?: number;
+  /** The memory keys whose pending writes in the calling step this call has committed. */
+  took?: string[];
   /** A chain builder has copied its input into memory. */
   seeded?: boolean;
   /** The constructor's own. */
@@ -68,6 +77,8 @@ export class Frame {
   occupant: Occupant | undefined = undefined;
   /** Told once of its next outcome, even a pause. For tracing. */
   onSettle: ((outcome: unknown) => void) | undefined = undefined;
+  /** Receives what is streamed below it, in place of the chain's readers. */
+  capture: Stream | undefined = undefined;
   /** The nearest step at work: this frame's own, or one above it. */
   attempt: Attempt | undefined = undefined;
   /** It is part of a chain builder, and not just run by one of its steps. */
@@ -125,6 +136,7 @@ export class Frame {
     this.input = input;
     this.done = done;
     const { parent } = this;
+    this.capture ??= parent?.capture;
     this.savesOutputs = node.savesOutputs ?? Boolean(parent?.savesOutputs && parent.node?.slots);
     if (this.depth > this.execution.limits.depth) this.settle(failure(this.tooDeep()));
     else if (node.slots && this.note?.given) this.settle(this.value);
@@ -215,7 +227,13 @@ export class Frame {
     this.ended = false;
     this.outcome = undefined;
     const reply = this.note?.reply && { id: this.note.reply.id };
-    this.mark({ attempt: undefined, emitted: undefined, paused: undefined, reply });
+    this.mark({
+      attempt: undefined,
+      emitted: undefined,
+      paused: undefined,
+      delivered: undefined,
+      reply,
+    });
     for (const child of this.children?.slice() ?? []) {
       if (child.note?.stale) child.remove(true);
       else if (failed(child.outcome)) child.reopen();

@@ -68,7 +68,8 @@ export class Group<T extends Task> implements Occupant {
 
   /** Ends the group with `halt`, once the children that are running have stopped. */
   stop(halt: Halt): void {
-    if (this.halt && (isFatal(this.halt) || !isFatal(halt))) return;
+    const outranks = isFatal(halt) || (halt.kind === "stop" && this.halt?.kind === "exitLoop");
+    if (this.halt && (isFatal(this.halt) || !outranks)) return;
     this.halt = halt;
     if (halt.kind === "aborted") return;
     const why = halt.kind === "failed" ? "a step beside it failed" : "a step beside it ended early";

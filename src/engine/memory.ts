@@ -2,9 +2,16 @@ import { FlowError } from "../core/errors.js";
 import { describeType } from "../core/plain.js";
 import type { Execution } from "./execution.js";
 
-export type Write =
-  | { readonly type: "set" | "append"; readonly key: string; readonly value: unknown }
-  | { readonly type: "update"; readonly key: string; readonly change: (value: never) => unknown };
+export type Write = (
+  | { readonly type: "set" | "append"; readonly value: unknown }
+  | { readonly type: "update"; readonly change: (value: never) => unknown }
+) & {
+  readonly key: string;
+  /** A child of its step has committed it. */
+  taken?: boolean;
+};
+
+type Settled = Extract<Write, { value: unknown }>;
 
 /** Writes that are not committed yet, outermost step first. */
 export type Pending = readonly Write[];
@@ -18,7 +25,7 @@ export class Memory {
   constructor(private readonly execution: Execution) {}
 
   get(key: string, pending: Pending = []): unknown {
-    const value = this.resolve(key, this.values.get(key), pending);
+    const value = this.resolve(key, pending);
     if (!this.execution.journal) this.own.delete(key);
     return this.lend(value);
   }
@@ -30,24 +37,28 @@ export class Memory {
 
   /** Throws unless `key` holds a list or nothing. */
   checkList(key: string, pending: Pending): void {
-    const last = pending.findLast((write) => write.key === key);
-    if (last?.type !== "append") listOf(key, this.resolve(key, this.values.get(key), pending));
+    const last = pending.findLast((write) => write.key === key && !write.taken);
+    if (last?.type !== "append") listOf(key, this.resolve(key, pending));
   }
 
   /** Applies all of `writes` to the latest values, or throws and applies none. */
-  commit(writes: readonly Write[], above: Pending = []): void {
-    const settled: Exclude<Write, { type: "update" }>[] = [];
-    for (const write of writes) {
-      const { key } = write;
-      if (write.type === "update") {
-        // An update builds on what its step saw, which includes a value set by a step above it.
-        const seen = above.some((other) => other.key === key && other.type === "set") ? above : [];
-        const value = this.resolve(key, this.values.get(key), [...seen, ...settled, write]);
-        settled.push({ type: "set", key, value });
-        continue;
-      }
-      if (write.type === "append") this.checkList(key, settled);
+  commit(writes: readonly Write[]): void {
+    const settled: Settled[] = [];
+    /** For each key, the settled writes since it was last replaced. */
+    const since = new Map<string, Write[]>();
+    for (const given of writes) {
+      if (given.taken) continue;
+      const { key } = given;
+      const earlier = since.get(key) ?? [];
+      if (given.type === "append") this.checkList(key, earlier);
+      const write: Settled =
+        given.type === "update"
+          ? { type: "set", key, value: this.resolve(key, [...earlier, given]) }
+          : given;
       settled.push(write);
+      if (write.type === "set") earlier.length = 0;
+      earlier.push(write);
+      since.set(key, earlier);
     }
     for (const { type, key, value } of settled) {
       this.apply(key, value, type === "append");
@@ -79,11 +90,12 @@ export class Memory {
     }
   }
 
-  private resolve(key: string, base: unknown, pending: Pending): unknown {
-    let value = base;
+  private resolve(key: string, pending: Pending): unknown {
+    let value = this.values.get(key);
+    const lastSet = pending.findLastIndex((w) => w.key === key && w.type === "set" && !w.taken);
     let list: unknown[] | undefined;
-    for (const write of pending) {
-      if (write.key !== key) continue;
+    for (const write of lastSet > 0 ? pending.slice(lastSet) : pending) {
+      if (write.key !== key || write.taken) continue;
       if (write.type === "update") {
         value = this.execution.keep(write.change(this.lend(value) as never), `Memory "${key}"`);
         this.own.delete(key);

@@ -45,11 +45,18 @@ export function isFatal(outcome: unknown): boolean {
   return failed(outcome) && FATAL.includes(outcome.value.code);
 }
 
+const escaped = new WeakSet<FlowError>();
+
+/** Marks an error as thrown out of its chain. To a step that ran that chain, it is like any other. */
+export function leavingChain(error: FlowError): FlowError {
+  escaped.add(error);
+  return error;
+}
+
 /** Wraps a step's own error once, and lets an error from further down through as it is. */
 export function toFlowError(thrown: unknown, path: string): FlowError {
-  // These two describe some other chain that the step ran by itself.
-  if (thrown instanceof FlowError && thrown.code !== "PAUSED" && thrown.code !== "CANCELLED") {
-    thrown.path ??= path;
+  if (thrown instanceof FlowError && thrown.code !== "CANCELLED" && !escaped.has(thrown)) {
+    if (thrown.path === undefined) Reflect.set(thrown, "path", path);
     return thrown;
   }
   const message = `Step "${path}" failed: ${messageOf(thrown)}`;

@@ -73,13 +73,15 @@ export function staleAnswer(id?: string): FlowError {
 
 /**
  * The open request that an answer is for. `seen` is what was open when the caller last looked: an
- * answer meant for one of those never lands on a question that was asked since.
+ * answer meant for one of those never lands on a question that was asked since. `offered`
+ * is the request whose listener gave the answer, and settles which of several it is for.
  */
 export async function matchAnswer(
   open: readonly InputRequest[],
   seen: readonly InputRequest[],
   variables: Variables,
   id: string | undefined,
+  offered?: string,
 ): Promise<InputRequest> {
   if (!isPlainObject(variables)) {
     throw new FlowError("INVALID_ANSWER", "An answer is an object, such as { approved: true }.");
@@ -89,6 +91,8 @@ export async function matchAnswer(
   const candidates = id === undefined ? open : open.filter((request) => request.id === id);
   const fitting = candidates.filter(fits);
   const [first] = fitting;
+  const own = fitting.find((request) => request.id === offered);
+  if (own) return own;
 
   if (id === undefined && !seen.some((request) => request.id === first?.id)) {
     const meant = seen.find(fits);

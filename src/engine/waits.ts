@@ -57,7 +57,7 @@ export class Waits {
   add(frame: Frame, wait: Wait): void {
     frame.ended = frame.woken = false;
     frame.outcome = undefined;
-    frame.mark({ wait });
+    frame.mark({ wait, delivered: undefined });
     const early = wait.type === "waitFor" ? this.takeEarly(wait.signature) : undefined;
     if (early) return void frame.end({ value: early.payload });
     if (wait.type === "sleep" && (wait.deadline as number) <= this.execution.clock.now()) {
@@ -149,6 +149,9 @@ export class Waits {
   }
 
   private arrive(frame: Frame, arrival: Arrival, closing: Closing = { reason: "expired" }): void {
+    const step = frame.parent as Frame;
+    frame.mark({ arrived: ++step.position });
+    this.execution.journal?.changed(step);
     frame.end(arrival);
     if (!this.open.has(frame)) return;
     this.close(frame, closing);

@@ -41,8 +41,8 @@ export class GraphRun {
   private readonly latest = new Map<string, Frame>();
   private readonly group: Group<Task>;
   private arrivals: readonly Arrival[];
-  /** The last visit to a node that has reached `maxVisits`. */
-  private exhausted: Frame | undefined;
+  /** A node has reached `maxVisits`. */
+  private exhausted = false;
 
   constructor(
     private readonly layout: Layout,
@@ -63,8 +63,10 @@ export class GraphRun {
     this.startReady();
     const halt = await this.group.run();
     if (this.exhausted && failed(halt) && halt.value.path === frame.path) {
-      const visit = visitOf(this.exhausted);
-      this.exhausted.mark({ state: { ...visit, first: visit.number + 1 } });
+      // A retry counts every node's visits from here, or each node of a cycle would need its own.
+      for (const child of this.latest.values()) {
+        child.mark({ state: { ...visitOf(child), first: visitOf(child).number + 1 } });
+      }
       // Ending now puts the mark and the failure in one commit.
       frame.end(halt);
     }
@@ -121,7 +123,7 @@ export class GraphRun {
     if (visit && visit.number + 1 - visit.first >= maxVisits) {
       const { path } = this.frame;
       const message = `Node "${name}" of "${path}" has run ${maxVisits} times. Raise maxVisits, or retry() for as many again.`;
-      this.exhausted ??= previous;
+      this.exhausted = true;
       this.group.stop(failure(new FlowError("LOOP_LIMIT", message, { path })));
       return false;
     }

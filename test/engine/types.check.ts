@@ -104,6 +104,15 @@ sequential(both, parallel({ needsA, inline: (x) => x.b }), ({ inline }) => inlin
 sequential(both, branch(route, { x: sequential((x) => x.b, length), y: (x) => x.a }), double);
 branch((text: string) => text, { x: sequential((text) => text.trim(), length) });
 
+// A loop's body may take more than what comes before it gives.
+declare const writer: Flow<unknown, Message>;
+sequential(
+  (n: number) => `${n}`,
+  loop(sequential(writer, writer), { until: (draft) => draft.text }),
+  (draft) => draft.text,
+);
+sequential((n: number) => `${n}`, loop(writer, { until: (draft: Message) => draft.text }));
+
 export function generic<T>(same: Flow<T, T>, count: Flow<T, number>): Flow<T, number> {
   return sequential(loop(same, { times: 2 }), parallel({ same, count }), (all) => all.count);
 }

@@ -6,6 +6,7 @@ import type { Budget, Usage } from "../../core/usage.js";
 import { type Child, toNode } from "../child.js";
 import type { ChainEvent, EventsOptions, EventType } from "../events.js";
 import { NODE } from "../node.js";
+import { leavingChain } from "../outcome.js";
 import { cancellation, findUnfinished } from "../post.js";
 import { type InputRequest, matchAnswer, staleAnswer } from "../request.js";
 import type { Settings } from "../settings.js";
@@ -119,7 +120,7 @@ export class Chain<I = any, O = any> {
 
   /** Starts the chain. Called again with the same input, it joins the run and starts nothing. */
   async execute(input: I, { wait = true }: WaitOption = {}): Promise<ChainStatus> {
-    return this.#perform(() => this.#host.start(input, wait), wait);
+    return this.#perform(() => this.#host.start(input, wait), wait, false);
   }
 
   /** Like `execute`, but waits through sleeps, and gives the output or rejects. */
@@ -127,19 +128,23 @@ export class Chain<I = any, O = any> {
     await this.#host.start(input, true);
     if (this.#listeners || this.status !== ChainStatus.FINISHED_NORMAL) await this.#settle(true);
     if (this.status === ChainStatus.FINISHED_NORMAL) return this.result as O;
-    throw this.error ?? this.#paused();
+    throw leavingChain(this.error ?? this.#paused());
   }
 
   /** Answers an open request. */
-  resume(variables: Record<string, unknown>, options: ResumeOptions = {}): Promise<ChainStatus> {
+  resume(
+    variables: Record<string, unknown> = {},
+    options: ResumeOptions = {},
+  ): Promise<ChainStatus> {
     const { by, wait = true } = options;
     const host = this.#host;
     const seen = options.request === undefined ? this.requests : [];
+    const offered = this.#listeners?.offering;
     return this.#perform(async () => {
       await host.refresh();
       const now = host.view.clock.now();
       const open = host.requests.filter(({ deadline = Infinity }) => deadline > now);
-      const { id } = await matchAnswer(open, seen, variables, options.request);
+      const { id } = await matchAnswer(open, seen, variables, options.request, offered);
       this.#listeners?.claim(id);
       const accepted = await host.send({ type: "answer", request: id, variables, by }, wait);
       if (!accepted) throw staleAnswer(id);
@@ -217,9 +222,12 @@ export class Chain<I = any, O = any> {
     return this.#listeners;
   }
 
-  async #perform(work: () => Promise<unknown>, wait: boolean): Promise<ChainStatus> {
+  async #perform(
+    work: () => Promise<unknown>,
+    wait: boolean,
     // A call from an input listener must not wait for that listener.
-    const fromListener = this.#listeners?.isAnswering;
+    fromListener = this.#listeners?.isAnswering,
+  ): Promise<ChainStatus> {
     const call = work();
     this.#calls ??= new Set();
     this.#calls.add(call);

@@ -41,6 +41,8 @@ export class Listeners {
   readonly events = new Set<Listener>();
   /** Each input listener, with the open requests it has been told of. */
   readonly inputs = new Map<InputListener, Set<string>>();
+  /** The request whose listener is being called at this very moment. */
+  offering: string | undefined;
   /** Calls of input listeners that have not returned. */
   private readonly working = new Set<{ request: string; done?: Promise<void>; claimed?: true }>();
 
@@ -86,6 +88,8 @@ export class Listeners {
   private call(listener: InputListener, request: InputRequest): void {
     const call: { request: string; done?: Promise<void> } = { request: request.id };
     this.working.add(call);
+    const outer = this.offering;
+    this.offering = request.id;
     call.done = (async () => {
       try {
         await listener(this.chain, request.parameters, request);
@@ -94,5 +98,6 @@ export class Listeners {
       }
       this.working.delete(call);
     })();
+    this.offering = outer;
   }
 }

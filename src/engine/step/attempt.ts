@@ -4,7 +4,7 @@ import type { ChainEvent, EventType, FieldsOf } from "../events.js";
 import type { Execution } from "../execution.js";
 import type { Frame, Occupant } from "../frame.js";
 import type { Pending, Write } from "../memory.js";
-import { ABORTED, failure, type Halt, halted, PAUSED, toFlowError } from "../outcome.js";
+import { ABORTED, failed, failure, type Halt, halted, PAUSED, toFlowError } from "../outcome.js";
 import { overdueTurn } from "../turn.js";
 import { Calls } from "./calls.js";
 import { conclude } from "./conclude.js";
@@ -36,7 +36,9 @@ export class Attempt implements Occupant {
   /** What the function threw, before it was wrapped. */
   thrown: unknown = undefined;
   announced = false;
-  hasOnce = false;
+  /** It runs, or is, a function written inline in a call. */
+  hasInline = false;
+  isInline = false;
   onClose: ((outcome: unknown) => void) | undefined = undefined;
   private ownCalls: Calls | undefined = undefined;
   private controller: AbortController | undefined = undefined;
@@ -80,13 +82,18 @@ export class Attempt implements Occupant {
   start(): void {
     const { frame, execution } = this;
     frame.occupant = frame.attempt = this;
-    const delay = overdueTurn() ?? execution.stream?.backlog;
+    const delay = overdueTurn() ?? (frame.capture ?? execution.stream)?.backlog;
     if (delay || execution.journal || this.spec.prepares || frame.note) {
       this.prepare(delay).catch((thrown) => this.fail(thrown));
     } else {
       this.announce();
       this.call(this.input);
     }
+  }
+
+  onWake(child: Frame): void {
+    child.woken = true;
+    this.ownCalls?.resume(child);
   }
 
   onAbort(reason: FlowError, force: boolean): void {
@@ -122,6 +129,8 @@ export class Attempt implements Occupant {
 
   private finish(outcome: unknown): void {
     this.stopTimer?.();
+    // Whatever it left running, such as the other half of a `Promise.all`, must not overlap a retry.
+    if (failed(outcome)) this.onAbort(outcome.value, false);
     this.onClose?.(outcome);
     conclude(this, outcome);
   }

@@ -1,15 +1,18 @@
-import { sameValue } from "../../core/equal.js";
+import { sameValue, snapshotOf } from "../../core/equal.js";
 import { FlowError } from "../../core/errors.js";
 import { ignore } from "../../core/promises.js";
 import type { Frame } from "../frame.js";
 import { findMisfit, flowChanged } from "../journal/fit.js";
 import { labelOf, type Node } from "../node.js";
-import { failure, halted, isFatal, PAUSED } from "../outcome.js";
+import { failed, failure, halted, isFatal, PAUSED } from "../outcome.js";
 import { numbered, segment } from "../path.js";
 import { fingerprintOf } from "../shape.js";
+import type { Stream } from "../stream.js";
 import { nextTurn } from "../turn.js";
 import { type Wait, waitOf } from "../waits.js";
 import type { Attempt } from "./attempt.js";
+import { Delivery } from "./delivery.js";
+import { dropTakenWrites } from "./writes.js";
 
 /** What a call resolves to inside the engine when it must never return to the step. */
 export const BLOCKED: unique symbol = Symbol("blocked");
@@ -18,9 +21,13 @@ export const BLOCKED: unique symbol = Symbol("blocked");
 export class Calls {
   running = 0;
   /** The waits and children that this attempt cannot get past. */
-  readonly blockers: Frame[] = [];
+  readonly blockers = new Set<Frame>();
   /** Recorded waits that no call of this attempt has matched yet, oldest first. */
   readonly unclaimed: Set<Frame>;
+  /** How many memory writes the step had made when it made each call. */
+  readonly writesBefore = new Map<Frame, number>();
+  private readonly paused = new Map<Frame, () => Promise<unknown>>();
+  private delivery: Delivery | undefined;
   private readonly counts = new Map<string, number>();
   private whenIdle: (() => void) | undefined;
 
@@ -51,8 +58,15 @@ export class Calls {
     throw reason;
   }
 
+  /** Await this before giving the step the outcome of `frame`. */
+  turnOf(frame: Frame): Promise<void> | undefined {
+    if (this.running === 1 && this.blockers.size === 0) return undefined;
+    this.delivery ??= new Delivery(this.attempt);
+    return this.delivery.turnOf(frame);
+  }
+
   block(on: Frame): typeof BLOCKED {
-    this.blockers.push(on);
+    this.blockers.add(on);
     return BLOCKED;
   }
 
@@ -81,7 +95,7 @@ export class Calls {
   }
 
   /** Runs `node` as a child, or takes its recorded outcome. */
-  async run(node: Node, given: unknown, key?: string | number): Promise<unknown> {
+  async run(node: Node, given: unknown, key?: string | number, capture?: Stream): Promise<unknown> {
     const { attempt } = this;
     const { execution, frame } = attempt;
     this.checkAborted();
@@ -89,6 +103,9 @@ export class Calls {
     const input = execution.keep(given, `The input that step "${frame.path}" gave "${label}"`);
     const child = this.childFor(numbered(this.counts, label), node, input);
     if (!child) return BLOCKED;
+    child.capture = capture;
+    dropTakenWrites(attempt, child);
+    this.writesBefore.set(child, attempt.writes?.length ?? 0);
     if (node.slots && !child.ended) {
       const fingerprint = fingerprintOf(node);
       const recorded = child.note?.fingerprint;
@@ -99,19 +116,46 @@ export class Calls {
     }
     if (node.slots || node.onEvent) execution.adopt(node);
 
+    return this.enter(child, node, input);
+  }
+
+  /**
+   * Lets a paused child go on while the step's other calls are still running. The call that paused
+   * never returns; the step gets the child's outcome at its next entry.
+   */
+  resume(child: Frame): void {
+    const again = this.paused.get(child);
+    if (!again || this.running === 0) return;
+    this.paused.delete(child);
+    this.track(async () => {
+      // It is woken in the middle of a change to the state.
+      await undefined;
+      return this.attempt.closed ? BLOCKED : again();
+    });
+  }
+
+  private async enter(child: Frame, node: Node, input: unknown): Promise<unknown> {
+    const { attempt } = this;
+    const { execution } = attempt;
     const replayed = child.ended;
     const outcome = await new Promise((resolve) => child.begin(node, input, resolve));
     if (!replayed && child.ended && execution.journal) await execution.journal.commit();
-    if (!halted(outcome)) return execution.lend(outcome);
-    if (outcome.kind === "paused") return this.block(child);
-    if (outcome.kind === "failed" && !isFatal(outcome)) {
-      const error = outcome.value;
-      const own = node.kind === "once" && error.code === "STEP_FAILED" && error.path === child.path;
-      throw own ? error.cause : error;
+    if (halted(outcome) && (!failed(outcome) || isFatal(outcome))) {
+      if (outcome.kind === "paused") {
+        this.paused.set(child, () => this.enter(child, node, input));
+        if (child.woken) this.resume(child);
+        return this.block(child);
+      }
+      if (outcome.kind === "aborted") this.checkAborted();
+      else attempt.close(outcome);
+      return BLOCKED;
     }
-    if (outcome.kind === "aborted") this.checkAborted();
-    else attempt.close(outcome);
-    return BLOCKED;
+    if (this.blockers.has(child)) return BLOCKED;
+    await this.turnOf(child);
+    if (!failed(outcome)) return execution.lend(outcome);
+    const error = outcome.value;
+    const own = node.kind === "once" && error.code === "STEP_FAILED" && error.path === child.path;
+    throw own ? error.cause : error;
   }
 
   private childFor(key: string, node: Node, input: unknown): Frame | undefined {
@@ -123,7 +167,8 @@ export class Calls {
       recorded.remove(true);
     }
     const child = frame.child(key, node.kind);
-    child.argument = input;
+    // By reference, the step could still change it, as when it adds to a list of messages.
+    child.argument = frame.execution.journal ? input : snapshotOf(input);
     frame.execution.journal?.changed(child);
     return child;
   }
@@ -156,7 +201,7 @@ export class Calls {
       this.whenIdle = undefined;
       whenIdle?.();
       // A turn later, so that calls made side by side all get to open their questions.
-      if (this.blockers.length > 0 && !this.attempt.closed) {
+      if (this.blockers.size > 0 && !this.attempt.closed) {
         nextTurn(() => this.running === 0 && this.attempt.close(PAUSED));
       }
     }

@@ -7,6 +7,7 @@ import { ABORTED, exit, failure, halted, isFatal, PAUSED, toFlowError } from "..
 import type { Attempt } from "./attempt.js";
 import { markPerceived } from "./perception.js";
 import { publishReply, signReply } from "./reply.js";
+import { commitWrites } from "./writes.js";
 
 /**
  * Records how an attempt ended. It never awaits, so a step's result, its memory writes and its
@@ -33,7 +34,7 @@ function succeed(
     if (execution.journal) output = execution.keep(output, `The output of step "${frame.path}"`);
     if (spec.saveAs !== undefined) save(attempt, spec.saveAs, output);
     if (savedByName(attempt)) save(attempt, attempt.name, output);
-    if (attempt.writes) execution.memory.commit(attempt.writes, attempt.parent?.pending);
+    if (attempt.writes) commitWrites(attempt, attempt.writes);
   } catch (thrown) {
     attempt.thrown = thrown;
     fail(attempt, toFlowError(thrown, frame.path));
@@ -44,7 +45,7 @@ function succeed(
   if (signed || attempt.reply) publishReply(attempt, signed && (output as Message));
   if (execution.observed) attempt.publish("step.finish", { output, usage: frame.note?.usage });
   execution.journal?.progressed();
-  frame.note &&= frame.note.fingerprint ? { fingerprint: frame.note.fingerprint } : undefined;
+  frame.note &&= frame.note.took && { took: frame.note.took };
   frame.settle(leaves ? exit(leaves, output) : output);
 }
 
@@ -61,7 +62,7 @@ function pause(attempt: Attempt): void {
   const { frame, calls } = attempt;
   calls.dropUnclaimed();
   attempt.reply?.hold();
-  frame.woken = calls.blockers.some((blocker) => blocker.ended || blocker.woken);
+  frame.woken = [...calls.blockers].some((blocker) => blocker.ended || blocker.woken);
   frame.mark({ paused: !frame.woken, begun: undefined });
   if (attempt.announced) attempt.publish("step.pause", {});
   attempt.execution.journal?.progressed();

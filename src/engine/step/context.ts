@@ -3,17 +3,19 @@ import { FlowError } from "../../core/errors.js";
 import { digest, randomId } from "../../core/ids.js";
 import { checkName } from "../../core/options.js";
 import { describeType } from "../../core/plain.js";
+import { ignore } from "../../core/promises.js";
 import type { Fields, ValuesOf } from "../../core/schema.js";
 import { type Child, toNode } from "../child.js";
 import type { ChainEvent } from "../events.js";
 import type { Frame } from "../frame.js";
+import { NODE } from "../node.js";
 import { exit } from "../outcome.js";
 import { overdueTurn } from "../turn.js";
 import type { Attempt } from "./attempt.js";
-import { actingAttempt, runOnce } from "./once.js";
 import { type AskOptions, ask, sleep, waitFor } from "./pauses.js";
 import { Reply } from "./reply.js";
-import { stepNode } from "./spec.js";
+import { actingAttempt, runInline } from "./scope.js";
+import { type StepBody, stepNode } from "./spec.js";
 import { type StepMemory, stepMemory } from "./step-memory.js";
 
 /**
@@ -56,7 +58,11 @@ export interface Context<Parameters = Record<string, unknown>> {
     options?: { key?: string | number },
   ) => Promise<O>;
   /** Runs a side effect and records its result. `fn` gets a `ctx` with a key of its own. */
-  readonly once: <T>(name: string, fn: (ctx: Context) => T | PromiseLike<T>) => Promise<T>;
+  readonly once: <T>(
+    name: string,
+    fn: (ctx: Context) => T | PromiseLike<T>,
+    options?: { key?: string | number },
+  ) => Promise<T>;
   /** Publishes a custom event. */
   readonly emit: (name: string, data?: unknown) => void;
   /** Streams a piece of text. Await it to keep pace with the reader. */
@@ -90,6 +96,16 @@ export function writePiece(
     execution.keep(text, "A streamed piece", "eventSize");
   attempt.reply ??= new Reply(attempt);
   return attempt.reply.write(text, type) ?? overdueTurn() ?? WRITTEN;
+}
+
+/** A writer that awaits, and does not look at its signal, still stops with its chain or attempt. */
+function write(attempt: Attempt, text: string): Promise<void> {
+  const cancelled = attempt.frame.reason && attempt.execution.error?.code === "CANCELLED";
+  if (!attempt.closed && !cancelled) return writePiece(attempt, text, "text");
+  const { signal } = attempt;
+  const stopped = new Promise<void>((_, reject) => signal.aborted && reject(signal.reason));
+  stopped.catch(ignore);
+  return stopped;
 }
 
 function emit(attempt: Attempt, name: string, given: unknown): void {
@@ -187,16 +203,20 @@ export class StepContext implements Context {
 
   get run(): Context["run"] {
     return (child, input, options) =>
-      this.#track(async ({ calls }) => calls.run(toNode(child, "ctx.run"), input, options?.key));
+      this.#track(async ({ calls }) => {
+        const isBare = typeof child === "function" && !(NODE in child);
+        const node = toNode(isBare ? StepContext.#inline(child) : child, "ctx.run");
+        return calls.run(node, input, options?.key);
+      });
   }
 
   get once(): Context["once"] {
-    return (name, fn) =>
+    return (name, fn, options) =>
       this.#track(async ({ calls }) => {
         checkName("The name given to ctx.once", name, "INVALID_ARGUMENT");
-        const body = (_: unknown, ctx: Context): unknown =>
-          runOnce((ctx as StepContext).#own, () => fn(ctx));
-        return calls.run(stepNode(name, body, undefined, { kind: "once", quiet: true }), undefined);
+        const body = StepContext.#inline((_, ctx) => fn(ctx));
+        const role = { kind: "once", quiet: true, speaksForParent: true };
+        return calls.run(stepNode(name, body, undefined, role), undefined, options?.key);
       });
   }
 
@@ -205,7 +225,7 @@ export class StepContext implements Context {
   }
 
   get write(): Context["write"] {
-    return (text) => writePiece(this.acting, text, "text");
+    return (text) => write(this.acting, text);
   }
 
   get exitLoop(): Context["exitLoop"] {
@@ -218,6 +238,10 @@ export class StepContext implements Context {
 
   get stop(): Context["stop"] {
     return (result) => this.#leave("stop", result);
+  }
+
+  static #inline(body: StepBody): StepBody {
+    return (input, ctx) => runInline((ctx as StepContext).#own, () => body(input, ctx));
   }
 
   #leave(kind: "exitLoop" | "stop", value: unknown): never {

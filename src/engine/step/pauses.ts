@@ -52,7 +52,7 @@ export async function sleep(attempt: Attempt, until: Duration | Date): Promise<u
     const deadline = frame ? waitOf(frame).deadline : time;
     frame = open(attempt, frame, { type: "sleep", signature: "", deadline });
   }
-  return frame.ended ? undefined : attempt.calls.block(frame);
+  return frame.ended ? attempt.calls.turnOf(frame) : attempt.calls.block(frame);
 }
 
 export async function waitFor(
@@ -69,6 +69,7 @@ export async function waitFor(
     frame = open(attempt, frame, { type: "waitFor", signature: name, deadline });
   }
   if (!frame.ended) return attempt.calls.block(frame);
+  await attempt.calls.turnOf(frame);
   const arrival = frame.outcome as Arrival;
   if ("value" in arrival) return attempt.execution.lend(arrival.value);
   throw timedOut(frame, `The wake-up "${name}" did not come`);
@@ -134,13 +135,17 @@ async function obtain(attempt: Attempt, asked: Question): Promise<Answer | typeo
   if (frame?.ended) {
     const arrival = frame.outcome as Arrival;
     if ("expired" in arrival) {
+      await calls.turnOf(frame);
       if (asked.default !== undefined) return { frame, values: asked.default };
       throw timedOut(frame, `Nobody answered ${JSON.stringify(question)}`);
     }
     const given = execution.lend(arrival.value) as Values;
     const read = (name: string): unknown => (Object.hasOwn(given, name) ? given[name] : undefined);
     const { values, problems } = await parse(fields, read);
-    if (problems.size === 0) return { frame, values };
+    if (problems.size === 0) {
+      await calls.turnOf(frame);
+      return { frame, values };
+    }
     reason = refusal(problems);
     deadline = waitOf(frame).deadline;
   }

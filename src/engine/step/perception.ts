@@ -6,8 +6,13 @@ import type { Attempt } from "./attempt.js";
 
 type Horizon = NonNullable<Note["horizon"]>;
 
+/** A step is the same step in every round, and wherever its name repeats among its siblings. */
+function identityOf(path: string): string {
+  return withoutRounds(path).replace(/#\d+$/, "");
+}
+
 function factKey(frame: Frame): string {
-  return `perceived:${withoutRounds(frame.path)}`;
+  return `perceived:${identityOf(frame.path)}`;
 }
 
 function customEventsAfter(execution: Execution, seq: number): ChainEvent<"custom">[] {
@@ -31,10 +36,11 @@ export async function perceive(
   const events = journal
     ? await journal.customEvents(entry, after, until)
     : customEventsAfter(execution, after);
-  const self = withoutRounds(frame.path);
+  const isOwn = (path: string): boolean =>
+    identityOf(path) === identityOf(frame.path) ||
+    isWithin(withoutRounds(path), withoutRounds(frame.path));
   return events.filter(
-    ({ seq, name, path }) =>
-      seq <= until && names.includes(name) && !isWithin(withoutRounds(path), self),
+    ({ seq, name, path }) => seq <= until && names.includes(name) && !isOwn(path),
   );
 }
 

@@ -1,7 +1,7 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
 import type { Attempt } from "./attempt.js";
 
-/** The `once` calls whose functions are running, oldest first. */
+/** The inline calls whose functions are running, oldest first. */
 const running = new Set<Attempt>();
 let storage: AsyncLocalStorage<Attempt> | null | undefined;
 
@@ -14,12 +14,18 @@ function asyncStorage(): AsyncLocalStorage<Attempt> | null {
   return storage;
 }
 
-/** Runs the function of a `once`, so that what it does through the step's `ctx` counts as its own. */
-export async function runOnce(attempt: Attempt, body: () => unknown): Promise<unknown> {
+/**
+ * Runs a function written inline in `ctx.once` or `ctx.run`, so that what it does through the outer
+ * step's `ctx` counts as its own.
+ */
+export async function runInline(attempt: Attempt, body: () => unknown): Promise<unknown> {
   const scope = asyncStorage();
   running.add(attempt);
-  for (let above = attempt.parent; above; above = above.parent) above.hasOnce = true;
-  attempt.onClose = () => {
+  attempt.isInline = true;
+  for (let above = attempt.parent; above; above = above.parent) above.hasInline = true;
+  const { onClose } = attempt;
+  attempt.onClose = (outcome) => {
+    onClose?.(outcome);
     running.delete(attempt);
     // While it is enabled, every promise in the process is slower on Node 20 and 22.
     if (running.size === 0) scope?.disable();
@@ -27,18 +33,18 @@ export async function runOnce(attempt: Attempt, body: () => unknown): Promise<un
   return scope ? scope.run(attempt, body) : body();
 }
 
-function isOnceOf(owner: Attempt, candidate: Attempt | undefined): boolean {
+function isInlineIn(owner: Attempt, candidate: Attempt | undefined): boolean {
   let attempt = candidate;
-  while (attempt?.frame.kind === "once" && attempt !== owner) attempt = attempt.parent;
+  while (attempt?.isInline && attempt !== owner) attempt = attempt.parent;
   return attempt === owner;
 }
 
 /**
  * The attempt that a use of `owner`'s `ctx` belongs to. Where the platform cannot follow async
- * calls, as in browsers, that is the newest of its `once` calls that is still running.
+ * calls, as in browsers, that is the newest of its inline calls that is still running.
  */
 export function actingAttempt(owner: Attempt): Attempt {
-  if (!owner.hasOnce) return owner;
+  if (!owner.hasInline) return owner;
   const candidates = storage ? [storage.getStore()] : [...running];
-  return candidates.findLast((candidate) => isOnceOf(owner, candidate)) ?? owner;
+  return candidates.findLast((candidate) => isInlineIn(owner, candidate)) ?? owner;
 }

@@ -1,8 +1,10 @@
 import {
+  CST,
   isAlias,
   isMap,
   isScalar,
   isSeq,
+  Lexer,
   type ParsedNode,
   parseDocument,
   type YAMLMap,
@@ -17,6 +19,8 @@ const DEEPEST = 100;
 
 const QUOTE_TEMPLATE = "Text that starts with {{ must be in quotes, or YAML reads it as a map.";
 const TOO_DEEP = `The file is nested more than ${DEEPEST} levels deep. Move a part into a file of its own.`;
+const TOO_LARGE =
+  "The file passes the limit of 100,000 values or 10 MB of text, counting what its aliases repeat.";
 
 /** What to say in place of the parser's own words, by its error code. */
 const ADVICE: Record<string, string> = {
@@ -121,9 +125,7 @@ class Reader {
     this.text += text;
     this.deepest = Math.max(this.deepest, depth);
     if (depth <= DEEPEST && this.values <= MOST_VALUES && this.text <= MOST_TEXT) return;
-    const tooLarge =
-      "With its aliases written out, the file passes the limit of 100,000 values or 10 MB of text.";
-    this.source.report(offset, depth > DEEPEST ? TOO_DEEP : tooLarge);
+    this.source.report(offset, depth > DEEPEST ? TOO_DEEP : TOO_LARGE);
     throw new LimitReached();
   }
 }
@@ -137,10 +139,28 @@ function adviceFor(code: string, line: string): string | undefined {
   return ADVICE[code];
 }
 
+/** Parsing a megabyte of brackets or commas would take seconds. Counting them does not. */
+function isWithinLimits(source: Source): boolean {
+  let [depth, items, offset] = [0, 0, 0];
+  for (const token of new Lexer().lex(source.text)) {
+    if (token === "[" || token === "{") depth++;
+    else if (token === "]" || token === "}") depth--;
+    else if (token === "," || token === "-" || token === ":") items++;
+    if (depth > DEEPEST || items > 2 * MOST_VALUES) {
+      source.report(offset, depth > DEEPEST ? TOO_DEEP : TOO_LARGE);
+      return false;
+    }
+    // The lexer's own markers are not in the text.
+    if (token !== CST.DOCUMENT && token !== CST.SCALAR) offset += token.length;
+  }
+  return true;
+}
+
 /** Reads YAML, and so JSON. Gives nothing when the mistakes it reports leave no sound structure. */
 export function parse(source: Source): Value | undefined {
   const { text, problems } = source;
   const before = problems.count;
+  if (!isWithinLimits(source)) return undefined;
   // Duplicate keys are found by the reader: the parser's own check is quadratic.
   const document = parseDocument(text, { prettyErrors: false, uniqueKeys: false, schema: "core" });
   const tags = document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED");

@@ -125,6 +125,7 @@ describe("a file that cannot be trusted is refused with the cause", () => {
     ["", {}, /is empty/],
     ["a,b\n1,2", { column: "c" }, /no column "c"/],
     ["text,b\n1,2", { column: "txet" }, /Did you mean "text"/],
+    ["message,kind\nHi,text\nHo,image", { column: "text" }, /no column "text"/],
     ["a,A\n1,2", {}, /:1: Columns 1 and 2 are both called/],
     ['a,b\n1,2\n"3,4\n5,6', {}, /:3: .*quote that is never closed/],
     ['a,b\n"1,2\n3,"four"\n5,6', {}, /:2: .*quote that is never closed/],
@@ -144,6 +145,10 @@ describe("a file that cannot be trusted is refused with the cause", () => {
     truncateSync(path, 1024 ** 3 + 1);
     await expect(openInput(path, {})).rejects.toThrow(/limit of 1 GiB/);
   });
+});
+
+test("a header of labels is not a title", async () => {
+  expect(await inputs("Q:,A:\nHello,Hi")).toEqual([{ "q:": "Hello", "a:": "Hi" }]);
 });
 
 test("a row with too many or too few cells fails alone, with its line", async () => {

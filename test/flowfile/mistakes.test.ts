@@ -202,6 +202,8 @@ describe("limits", () => {
 
   test.each([
     ["a large file", `flow: []\n#${"x".repeat(1024 ** 2)}`, /limit of 1 MiB/],
+    ["a long list", `flow: [${"a,".repeat(500_000)}]`, /limit of 100,000 values/],
+    ["deep indentation", `flow:\n  ${"- ".repeat(20_000)}a`, /100 levels/],
     ["an alias bomb", levels("[]", (a) => `[${a}, ${a}, ${a}]`), /limit of 100,000 values/],
     ["a merge bomb", levels("{ k: 1 }", (a) => `{ <<: [${a}, ${a}] }`), /limit of 100,000 values/],
     [

@@ -87,8 +87,9 @@ function looksLikeHeader(line: Line | undefined): boolean {
   );
 }
 
-/** It has a date, a label with a colon, or a comment sign. */
+/** It has a date, a comment sign, or a label with its value. */
 function looksLikeNote({ filled }: Line): boolean {
+  if (filled.every((cell) => cell.trim().endsWith(":"))) return false;
   return filled.some((cell) => /\d[-/.:]\d|:\s*$|^\s*# /.test(cell));
 }
 
@@ -107,7 +108,10 @@ function findHeader(lines: Line[], column: string | undefined): Line | undefined
   const isTitle = (line: Line, index: number): boolean =>
     line.cells.length < Math.min(width, used) ||
     (looksLikeNote(line) && wide.slice(index + 1, index + 6).some(looksLikeHeader));
-  return wide.find((line) => names(line, column)) ?? wide.find((l, i) => !isTitle(l, i)) ?? wide[0];
+  const first = wide.find((line, index) => !isTitle(line, index)) ?? wide[0];
+  // Below a sound header, a cell that happens to hold the column's name is data.
+  const isSound = first && looksLikeHeader(first) && !isSpaced(first) && !first.beforeBlank;
+  return isSound ? first : (wide.find((line) => names(line, column)) ?? first);
 }
 
 function candidateFor(sample: string, delimiter: string, hints: LayoutHints): Candidate[] {

@@ -1,7 +1,8 @@
 import { execSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { LLMock } from "@copilotkit/aimock";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { batonflow, folderWith, ROOT } from "./support.js";
 
 describe("init", () => {
@@ -20,6 +21,25 @@ describe("init", () => {
     expect((await batonflow(cwd, ["run", "flow.yaml", "A refund!", "--id", "t"])).code).toBe(3);
     const resumed = await batonflow(cwd, ["resume", "t", "approved=yes"]);
     expect(resumed).toMatchObject({ code: 0, stdout: expect.stringContaining("is approved") });
+  });
+
+  test("its agent runs on the model that .env names, and the key is not stored", async () => {
+    const mock = new LLMock({ port: 0, host: "127.0.0.1" });
+    mock.onMessage("Hello", { content: "Good day." });
+    await mock.start();
+    onTestFinished(() => mock.stop());
+    const cwd = folderWith({});
+    await batonflow(cwd, ["init"]);
+    const env = `BATONFLOW_MODEL=compatible/m\nCOMPATIBLE_BASE_URL=${mock.url}/v1\nCOMPATIBLE_API_KEY=hunter2`;
+    writeFileSync(join(cwd, ".env"), env);
+    const ended = await batonflow(cwd, ["run", "agent.yaml", "Hello"]);
+    expect(ended).toMatchObject({ code: 0, stdout: "Good day.\n" });
+    const store = join(cwd, ".batonflow");
+    const stored = readdirSync(store)
+      .map((name) => readFileSync(join(store, name), "latin1"))
+      .join();
+    expect(stored).toContain("Good day.");
+    expect(stored).not.toContain("hunter2");
   });
 
   test("it replaces no file", async () => {

@@ -80,6 +80,10 @@ function isSpaced({ cells }: Line): boolean {
   return cells.length > 1 && cells.slice(1).every((cell) => cell === "" || cell.startsWith(" "));
 }
 
+function isProse(line: Line): boolean {
+  return line.cells.length === 1 ? /\S\s+\S/.test(line.cells.join()) : isSpaced(line);
+}
+
 /** Each cell is a word or a few. */
 function looksLikeHeader(line: Line | undefined): boolean {
   return (
@@ -110,7 +114,7 @@ function findHeader(lines: Line[], column: string | undefined): Line | undefined
     (looksLikeNote(line) && wide.slice(index + 1, index + 6).some(looksLikeHeader));
   const first = wide.find((line, index) => !isTitle(line, index)) ?? wide[0];
   // Below a sound header, a cell that happens to hold the column's name is data.
-  const isSound = first && looksLikeHeader(first) && !isSpaced(first) && !first.beforeBlank;
+  const isSound = first && looksLikeHeader(first) && !isProse(first) && !first.beforeBlank;
   return isSound ? first : (wide.find((line) => names(line, column)) ?? first);
 }
 
@@ -134,9 +138,7 @@ function rivalOf({ above: [first], header, rows: [next] }: Candidate): Line | un
       ? first
       : undefined;
   }
-  const isProse =
-    header.cells.length === 1 ? /\S\s+\S/.test(header.cells.join()) : isSpaced(header);
-  return isProse && header.beforeBlank && looksLikeHeader(next) ? next : undefined;
+  return isProse(header) && header.beforeBlank && looksLikeHeader(next) ? next : undefined;
 }
 
 function choose(name: string, sample: string, hints: LayoutHints): Candidate | undefined {

@@ -2,7 +2,7 @@ import { FlowError } from "../core/errors.js";
 import type { Frame, Occupant } from "./frame.js";
 import type { Node } from "./node.js";
 import { type Halt, halted, isFatal, PAUSED } from "./outcome.js";
-import { overdueTurn } from "./turn.js";
+import { overdueTurn, together } from "./turn.js";
 
 /** A child to run, in a frame that the constructor has found or made. */
 export interface Task {
@@ -54,7 +54,7 @@ export class Group<T extends Task> implements Occupant {
       for (const { outcome } of this.frame.children ?? []) {
         if (this.ends(outcome)) this.stop(outcome);
       }
-      this.fill();
+      together(() => this.fill());
     });
   }
 

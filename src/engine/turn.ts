@@ -6,7 +6,9 @@ const immediate = (globalThis as { setImmediate?: (callback: () => void) => unkn
 export const nextTurn: (callback: () => void) => unknown = immediate ?? setTimeout.bind(globalThis);
 
 const SLICE_MS = 10;
+const OVERTIME_MS = 200;
 let sliceEnd = 0;
+let overtime = 0;
 let turn: Promise<void> | undefined;
 
 /**
@@ -14,7 +16,7 @@ let turn: Promise<void> | undefined;
  * loop would starve timers, lease renewals and cancels.
  */
 export function overdueTurn(): Promise<void> | undefined {
-  if (turn) return now() > sliceEnd ? turn : undefined;
+  if (turn) return now() > sliceEnd + overtime ? turn : undefined;
   sliceEnd = now() + SLICE_MS;
   turn = new Promise((resolve) => {
     nextTurn(() => {
@@ -23,4 +25,15 @@ export function overdueTurn(): Promise<void> | undefined {
     });
   });
   return undefined;
+}
+
+/** Starts siblings in one slice if the first is, so that timing does not decide which of them start. */
+export function together(start: () => void): void {
+  const before = overtime;
+  if (!overdueTurn()) overtime = OVERTIME_MS;
+  try {
+    start();
+  } finally {
+    overtime = before;
+  }
 }

@@ -88,7 +88,7 @@ function announce(frame: Frame): void {
 }
 
 /** Runs `body`, then asks `until`, round after round. Each output is the next round's input. */
-export function loop<I, O extends I>(
+export function loop<I, O extends I = never>(
   body: Child<I, O>,
   options: LoopOptions<NoInfer<O>> = {},
 ): Flow<I, O> {

@@ -108,8 +108,13 @@ describe.each(HOMES)("retries $name", ({ make }) => {
     const pay = vi.fn(never);
     const once = step("pay", { atMostOnce: true, timeout: 10, retry: {}, saveAs: "paid" }, pay);
     const guarded = (n, ctx) => ctx.run(once, n).catch(() => "swallowed");
-    const { chain, reopen } = make(forEach(guarded, { onError: "collect" }));
-    await chain.execute([1, 2]);
+    const timers = [];
+    const clock = { now: Date.now, at: (_, fire) => timers.push(fire) && (() => {}) };
+    const { chain, reopen } = make(forEach(guarded, { onError: "collect" }), { clock });
+    const running = chain.execute([1, 2]);
+    await expect.poll(() => timers).toHaveLength(2);
+    for (const fire of timers) fire();
+    await running;
     for (const output of ["first", "second"]) {
       const later = await reopen();
       expect(later.error.code).toBe("OUTCOME_UNKNOWN");

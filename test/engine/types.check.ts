@@ -113,6 +113,9 @@ sequential(
 );
 sequential((n: number) => `${n}`, loop(writer, { until: (draft: Message) => draft.text }));
 
+const isGood = (draft: Message) => draft.text !== "";
+sequential(length, loop(sequential(writer, writer), { until: isGood }), (draft) => draft.text);
+
 export function generic<T>(same: Flow<T, T>, count: Flow<T, number>): Flow<T, number> {
   return sequential(loop(same, { times: 2 }), parallel({ same, count }), (all) => all.count);
 }

@@ -41,10 +41,16 @@ const flows = {
 const runtimeOn = (file) => new Runtime({ flows, store: sqlite(file) });
 const median = (samples) => samples.sort((a, b) => a - b)[samples.length >> 1].toFixed(2);
 
-async function timed(work) {
-  const start = performance.now();
+async function timed(work, now = () => performance.now()) {
+  const start = now();
   await work();
-  return performance.now() - start;
+  return now() - start;
+}
+
+/** Leaves out the wait for the disk, which would hide a difference between two resumes. */
+function processorTime() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
 }
 
 async function growth(folder) {
@@ -66,7 +72,8 @@ async function resuming(folder) {
   ).flat();
   for (const [flow, id] of each) await runtime.chain(flow, { id }).execute(0);
   for (const [flow, id] of each) {
-    samples[flow].push(await timed(async () => (await runtime.open(id)).resume({ ok: true })));
+    const resume = async () => (await runtime.open(id)).resume({ ok: true });
+    samples[flow].push(await timed(resume, processorTime));
   }
   await runtime.close();
   console.log(

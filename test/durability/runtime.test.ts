@@ -1,40 +1,16 @@
-import { join } from "node:path";
-import {
-  ChainStatus,
-  forEach,
-  loop,
-  memoryStore,
-  parallel,
-  Runtime,
-  sequential,
-  step,
-} from "batonflow";
+import { ChainStatus, forEach, loop, parallel, Runtime, sequential, step } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
 import { testClock } from "batonflow/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { aborted, collect, gate, runtimeFor, scratch } from "../support/harness.js";
+import { aborted, collect, gate, runtimeFor } from "../support/harness.js";
+import { STORES } from "./stores.js";
 
 const { ERROR, FINISHED_ABNORMAL, FINISHED_NORMAL, PAUSE_FOR_INPUT, READY, START } = ChainStatus;
 const ask = step("ask", async (about, ctx) => (await ctx.ask(`${about}?`, { n: z.number() })).n);
 const code = (name) => ({ code: name });
 
-describe.each([
-  {
-    name: "the memory store",
-    connect:
-      (store = memoryStore()) =>
-      () =>
-        store,
-  },
-  {
-    name: "SQLite",
-    connect:
-      (file = join(scratch(), "c.db")) =>
-      () =>
-        sqlite(file),
-  },
-])("runtimes that share $name", ({ connect }) => {
+describe.each(STORES)("runtimes that share $name", ({ connect }) => {
   /** Each call of the result stands for one more process. */
   function processes(flows, options = {}) {
     const store = connect();

@@ -1,15 +1,10 @@
-import { join } from "node:path";
 import { memoryStore } from "batonflow";
-import { sqlite } from "batonflow/sqlite";
 import { storeConformance } from "batonflow/testing";
 import { describe, expect, test } from "vitest";
-import { scratch } from "../support/harness.js";
+import { STORES } from "./stores.js";
 
-describe.each([
-  { name: "the memory store", open: memoryStore },
-  { name: "SQLite", open: () => sqlite(join(scratch(), "chains.db")) },
-])("$name", ({ open }) => {
-  for (const { name, run } of storeConformance(open)) test(name, run);
+describe.each(STORES)("$name", ({ connect }) => {
+  for (const { name, run } of storeConformance(() => connect()())) test(name, run);
 });
 
 test("the suite catches a store that does not check its tokens", async () => {

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ChainStatus, FlowError, Message, memoryStore, Prompt, sequential, step } from "batonflow";
+import { ChainStatus, FlowError, Message, Prompt, sequential, step } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
 import { describe, expect, test } from "vitest";
 import { collect, runtimeFor, scratch } from "../support/harness.js";
+import { STORES } from "./stores.js";
 
 const pause = step("pause", async (value, ctx) => {
   await ctx.waitFor("go");
@@ -62,22 +63,7 @@ const VALUES = {
   "minus zero": -0,
 };
 
-describe.each([
-  {
-    name: "the memory store",
-    connect:
-      (store = memoryStore()) =>
-      () =>
-        store,
-  },
-  {
-    name: "SQLite",
-    connect:
-      (file = join(scratch(), "c.db")) =>
-      () =>
-        sqlite(file),
-  },
-])("on $name", ({ connect }) => {
+describe.each(STORES)("on $name", ({ connect }) => {
   function runtimes(flow, options = {}) {
     const store = connect();
     return (over = {}) =>

@@ -50,7 +50,7 @@ const fetchWithoutListening: typeof fetch = async (url, init) => {
   return listens ? new Response(null, { status: 405 }) : fetch(url, init);
 };
 
-/** One session with a server. It keeps the process alive only while it is in use. */
+/** One session with a server. It keeps the process alive only while it is in use. @internal */
 export class Connection {
   /** No new work should be given to it. */
   broken = false;

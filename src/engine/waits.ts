@@ -13,6 +13,8 @@ export interface Wait {
   readonly request?: Omit<InputRequest, "chainId" | "path" | "deadline">;
   /** Its step was aborted, so nothing can arrive until the step opens it again. */
   readonly withdrawn?: boolean;
+  /** The id that this same question had until it was withdrawn. */
+  readonly formerId?: string;
   /** A changed question has been asked in its place. */
   readonly superseded?: boolean;
 }
@@ -80,7 +82,9 @@ export class Waits {
   }
 
   answer(id: string, variables: Record<string, unknown>, by: string | undefined): void {
-    const frame = this.findRequest(id);
+    // A store can accept an answer just before a failure withdraws its request, and a retry reopens it.
+    const frame =
+      this.findRequest(id) ?? [...this.open].find((open) => waitOf(open).formerId === id);
     if (frame) this.arrive(frame, { value: variables }, { reason: "answered", variables, by });
   }
 
@@ -144,7 +148,6 @@ export class Waits {
   private findRequest(id: string): Frame | undefined {
     const matches = (frame: Frame): boolean => !frame.ended && frame.note?.wait?.request?.id === id;
     for (const frame of this.open) if (matches(frame)) return frame;
-    // A store can accept an answer just before a failure withdraws its request. A retry needs it.
     return this.execution.root?.subtree().find(matches);
   }
 

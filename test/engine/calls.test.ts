@@ -5,6 +5,7 @@ import {
   forEach,
   loop,
   Message,
+  memoryStore,
   parallel,
   SequentialChain,
   sequential,
@@ -12,7 +13,7 @@ import {
 } from "batonflow";
 import { describe, expect, it, vi } from "vitest";
 import { z } from "zod";
-import { collect, gate, HOMES } from "../support/harness.js";
+import { collect, gate, HOMES, runtimeFor } from "../support/harness.js";
 
 const ok = { ok: z.boolean() };
 
@@ -196,4 +197,23 @@ it("tells an inner chain's listener once, and shows it the outer memory", async 
   await new Chain(sequential(outer)).execute();
   expect(listener).toHaveBeenCalledTimes(2);
   expect(inner.memory.getAll()).toEqual({ ask: { ok: true } });
+});
+
+it("keeps an answer that was accepted just before a retry asked the question again", async () => {
+  const store = memoryStore();
+  const [failure, unread] = [gate(), gate()];
+  const inbox = store.inbox.bind(store);
+  store.inbox = (ids) => unread.wait().then(() => inbox(ids));
+  const flaky = vi.fn(() => "ok").mockImplementationOnce(() => failure.wait().then(JSON.parse));
+  const both = parallel([(_, ctx) => ctx.ask("Ok?", ok), flaky]);
+  const flow = step("both", { retry: { delay: 0 } }, (_, ctx) => ctx.run(both, 0));
+  const chain = runtimeFor({ store, flows: { flow } }).chain("flow");
+  const opened = [];
+  chain.on("request.open", ({ request }) => opened.push(request.id) === 2 && unread.open());
+  const running = chain.execute();
+  await expect.poll(() => opened).toHaveLength(1);
+  await (await runtimeFor({ store }).open(chain.id)).resume({ ok: true }, { wait: false });
+  failure.open();
+  expect(await running).toBe(ChainStatus.FINISHED_NORMAL);
+  expect([chain.result, opened.length]).toEqual([[{ ok: true }, "ok"], 2]);
 });

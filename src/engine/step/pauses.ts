@@ -163,7 +163,8 @@ async function obtain(attempt: Attempt, asked: Question): Promise<Answer | typeo
     details,
     remembered,
   };
-  return calls.block(open(attempt, frame, { type: "ask", signature, deadline, request }));
+  const formerId = frame && isWithdrawn(frame) ? waitOf(frame).request?.id : undefined;
+  return calls.block(open(attempt, frame, { type: "ask", signature, deadline, request, formerId }));
 }
 
 /** Finds an answer that this entry has passed over, which means that its question has changed. */

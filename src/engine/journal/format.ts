@@ -2,6 +2,7 @@ import type { ChainEvent } from "../events.js";
 import type { Frame, Note } from "../frame.js";
 import { halted } from "../outcome.js";
 import type { Store } from "../store.js";
+import type { Wait } from "../waits.js";
 import type { Values, Wire } from "./values.js";
 
 /** A frame joined the tree. The root's parent is 0. */
@@ -15,8 +16,8 @@ export const CUT = 2;
 
 export type Ending = "done" | "failed" | "exitLoop" | "stop";
 
-/** Stands for the note of the frame's previous state. */
-export const SAME_NOTE = 0;
+/** A note that leaves out its wait, since the frame's previous state has the same one. */
+type StoredNote = Note & { sameWait?: true };
 
 /** The whole of a frame's state. It replaces any earlier one. */
 export type FrameState = [
@@ -24,7 +25,7 @@ export type FrameState = [
   position: number,
   value: Wire,
   argument: Wire,
-  note: Note | null | typeof SAME_NOTE,
+  note: StoredNote | null,
   ending?: Ending,
   outcome?: Wire,
 ];
@@ -56,8 +57,8 @@ export function openingOf(frame: Frame): Opening {
   return [frame.id, frame.parent?.id ?? 0, frame.kind, frame.key];
 }
 
-/** The notes of waits that are in the store. Each holds a whole question, too long to repeat. */
-export const storedWaits: WeakSet<Note> = new WeakSet();
+/** The waits that are in the store. Each holds a whole question, too long to repeat. */
+export const storedWaits: WeakSet<Wait> = new WeakSet();
 
 /** With `whole`, the state relies on no earlier one. */
 export function stateOf(frame: Frame, values: Values, whole: boolean): FrameState {
@@ -65,8 +66,9 @@ export function stateOf(frame: Frame, values: Values, whole: boolean): FrameStat
   const value = values.toWire(frame.value);
   const argument = values.toWire(frame.argument);
   let note: FrameState[4] = frame.note ?? null;
-  if (note?.wait && !whole && storedWaits.has(note)) note = SAME_NOTE;
-  else if (note?.wait) storedWaits.add(note);
+  if (note?.wait && !whole && storedWaits.has(note.wait)) {
+    note = { ...note, wait: undefined, sameWait: true };
+  } else if (note?.wait) storedWaits.add(note.wait);
   if (!frame.ended) return [id, position, value, argument, note];
   const halt = halted(outcome) && "value" in outcome ? outcome : undefined;
   const result = values.toWire(halt ? halt.value : outcome);

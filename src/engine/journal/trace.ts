@@ -1,6 +1,6 @@
 import { withoutRounds } from "../path.js";
 import type { Store } from "../store.js";
-import { COMPLETE, FORGOTTEN, pagesOf, SAME_NOTE } from "./format.js";
+import { COMPLETE, FORGOTTEN, pagesOf } from "./format.js";
 
 /** What a chain has entered at one place in its flow. Of a loop, only the latest round is kept. */
 export interface Trace {
@@ -46,7 +46,7 @@ export async function readTraces(
       }
       for (const [id, , , , note, ending] of states) {
         const trace = traces.get(id);
-        if (!trace || note === SAME_NOTE) continue;
+        if (!trace) continue;
         Object.assign(trace, { complete: ending === "done" && !note?.given, state: note?.state });
       }
     }

@@ -11,7 +11,9 @@ interface Details {
 
 interface ProviderError {
   statusCode?: unknown;
+  status?: unknown;
   code?: unknown;
+  cause?: { code?: unknown };
   isRetryable?: boolean;
   responseHeaders?: Record<string, string | undefined>;
 }
@@ -29,6 +31,13 @@ function retryAfterIn(headers: ProviderError["responseHeaders"] = {}): number | 
 
 function isStatus(value: unknown): value is number {
   return typeof value === "number" && value >= 400 && value < 600;
+}
+
+/** For a model that does not say what is retryable, as the AI SDK's own providers do. */
+function isConnectionFault({ code, cause }: ProviderError): boolean {
+  return /^(ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN|UND_ERR_(SOCKET|\w+_TIMEOUT))/.test(
+    String(cause?.code ?? code),
+  );
 }
 
 /**
@@ -51,10 +60,10 @@ export class ModelError extends Error {
   static from(thrown: unknown, midStream: boolean): ModelError {
     if (thrown instanceof ModelError) return thrown;
     const error: ProviderError = Object(thrown);
-    const statusCode = [error.statusCode, error.code].find(isStatus);
+    const statusCode = [error.statusCode, error.status, error.code].find(isStatus);
     const transient = statusCode
       ? statusCode === 429 || statusCode >= 500
-      : midStream || error.isRetryable === true;
+      : midStream || (error.isRetryable ?? isConnectionFault(error));
     const retryAfter = retryAfterIn(error.responseHeaders);
     return new ModelError(messageOf(thrown), { transient, statusCode, retryAfter });
   }

@@ -1,6 +1,7 @@
 import { randomId } from "../core/ids.js";
 import type { FinishReason, Part } from "../core/message.js";
 import type { Usage } from "../core/usage.js";
+import { ChatChunks } from "./chat-chunks.js";
 import type { Price } from "./language-model.js";
 import { ModelError } from "./model-error.js";
 import { type Piece, ThinkSplitter } from "./think-splitter.js";
@@ -27,7 +28,9 @@ export type StreamPart = { providerMetadata?: Metadata } & (
   | { type: "file"; mediaType: string; data: Bytes | { data: Bytes; url?: URL } }
   | { type: "finish"; finishReason?: { unified: string; raw?: string }; usage?: ReportedUsage }
   | { type: "error"; error: unknown }
+  | { type: "raw"; rawValue: unknown }
 );
+type StreamedCall = Omit<Extract<StreamPart, { type: "tool-call" }>, "type">;
 
 /** Reasons with which a server admits that it gave up. */
 const GAVE_UP = /^(interrupted|abort(ed)?|error|insufficient_system_resource)$/i;
@@ -43,15 +46,35 @@ function parseArguments(input: string | undefined): unknown {
 
 /** A model's reply while its stream is being read. */
 export class ReplyDraft {
-  private readonly parts: Part[] = [];
+  private parts: Part[] = [];
   private readonly open = new Map<string, Block>();
   private readonly splitter = new ThinkSplitter();
   private readonly callIds = new Set<string>();
+  private readonly chunks = new ChatChunks();
+  private isReasoningRead = false;
   private finish: Extract<StreamPart, { type: "finish" }> | undefined;
 
   /** Returns the pieces that are ready for a reader. Throws what the stream reports as an error. */
   take(part: StreamPart): Piece[] {
+    return [...this.unreadReasoning(part), ...this.read(part)];
+  }
+
+  /** A chunk comes before the parts made of it, so what follows shows whether its reasoning was read. */
+  private unreadReasoning(next: StreamPart): Piece[] {
+    if (next.type === "reasoning-delta") this.isReasoningRead = true;
+    const isPast = next.type === "text-delta" ? next.delta : ["raw", "finish"].includes(next.type);
+    const text = isPast ? this.chunks.takeReasoning() : "";
+    if (text === "" || this.isReasoningRead) return [];
+    return this.write("reasoning", { type: "reasoning-delta", id: "" }, [
+      { type: "reasoning", text },
+    ]);
+  }
+
+  private read(part: StreamPart): Piece[] {
     switch (part.type) {
+      case "raw":
+        this.chunks.take(part.rawValue);
+        return [];
       case "text-start":
       case "text-delta":
       case "text-end":
@@ -71,6 +94,7 @@ export class ReplyDraft {
       }
       case "finish":
         this.finish = part;
+        this.untangleCalls();
         return this.write("text", { type: "text-end", id: "" }, this.splitter.flush());
       case "error":
         throw ModelError.from(part.error, true);
@@ -79,9 +103,9 @@ export class ReplyDraft {
     }
   }
 
-  /** Whether the provider reported any figure, which it may do even for a reply that broke off. */
-  get isMetered(): boolean {
-    return Boolean(this.finish?.usage?.inputTokens?.total);
+  /** Whether the model has done work to pay for, even if its reply then broke off. */
+  get isBegun(): boolean {
+    return this.parts.length > 0 || Boolean(this.finish?.usage?.inputTokens?.total);
   }
 
   usage(price: Price | undefined): Usage {
@@ -148,7 +172,19 @@ export class ReplyDraft {
     return block;
   }
 
-  private addCall(part: Extract<StreamPart, { type: "tool-call" }>): void {
+  private untangleCalls(): void {
+    const { untangled } = this.chunks;
+    if (!untangled) return;
+    const given = this.parts.filter((part) => part.type === "tool-call");
+    this.parts = this.parts.filter(({ type }) => type !== "tool-call");
+    this.callIds.clear();
+    for (const call of untangled) {
+      const { providerMetadata } = given.find(({ callId }) => callId === call.toolCallId) ?? {};
+      this.addCall({ ...call, providerMetadata });
+    }
+  }
+
+  private addCall(part: StreamedCall): void {
     const { toolCallId: id, toolName: name, input, providerMetadata } = part;
     const callId = id && !this.callIds.has(id) ? id : `call_${randomId()}`;
     this.callIds.add(callId);

@@ -114,7 +114,7 @@ export async function streamReply(
     spend(attempt, name, draft.usage(price));
     return reply;
   } catch (thrown) {
-    if (draft.isMetered) spend(attempt, name, draft.usage(price));
+    if (draft.isBegun) spend(attempt, name, draft.usage(price));
     if (!(thrown instanceof ModelError)) throw thrown;
     const headers = Object.values(request.modelOptions.headers ?? {});
     throw thrown.describe(name, [...(secrets?.() ?? []), ...headers]);

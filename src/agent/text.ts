@@ -14,11 +14,24 @@ function simplify(this: Record<string, unknown>, key: string, value: unknown): u
   return value;
 }
 
+/** A replacer that also cuts cycles, which a chain in memory lets a tool return. */
+function simplifier(): typeof simplify {
+  const above: { original: unknown; simple: unknown }[] = [];
+  return function (key, value) {
+    const simple = simplify.call(this, key, value);
+    if (typeof simple !== "object" || simple === null) return simple;
+    while (above.length > 0 && above.at(-1)?.simple !== this) above.pop();
+    if (above.some(({ original }) => original === value)) return "(circular)";
+    above.push({ original: value, simple });
+    return simple;
+  };
+}
+
 /** A value as a model reads it: text as it is, anything else as JSON. */
 export function toText(value: unknown): string {
   if (typeof value === "string") return value;
   if (value instanceof Message) return value.text;
-  return JSON.stringify(value, simplify) ?? "null";
+  return JSON.stringify(value, simplifier()) ?? "null";
 }
 
 export function shorten(text: string, length: number): string {
@@ -31,13 +44,17 @@ function between(text: string, open: string, close: string): string {
 
 /**
  * The JSON in a reply, which may stand in a code fence or between sentences. A fence ends at the
- * last backticks, so those inside a string do not end it.
+ * last backticks or at those that start a line, so those inside a string do not end it.
  */
 export function findJson(text: string): { value: unknown } | undefined {
   const fence = /```[a-z]*([\s\S]*)```/i.exec(text)?.[1] ?? "";
+  // Of several blocks, the last is the likeliest to be the answer and not a draft or an example.
+  const blocks = [...text.matchAll(/```[a-z]*\r?\n([\s\S]*?)\n *```/gi)].map(
+    (match) => match[1] ?? "",
+  );
   const spans = [between(text, "{", "}"), between(text, "[", "]")];
   const outermost = spans.sort((a, b) => b.length - a.length)[0] as string;
-  for (const candidate of [text, fence, outermost]) {
+  for (const candidate of [text, fence, ...blocks.reverse(), outermost]) {
     try {
       return { value: JSON.parse(candidate) };
     } catch {

@@ -2,6 +2,7 @@ import { Message, type Part } from "../core/message.js";
 import { type ModelOptions, mergeModelOptions } from "../core/model-options.js";
 import { isPlainObject } from "../core/plain.js";
 import type { JsonSchema } from "../core/schema.js";
+import { speaksChat } from "./chat-chunks.js";
 import type { LanguageModel } from "./language-model.js";
 import { closeObjects } from "./schemas.js";
 import { toText } from "./text.js";
@@ -113,6 +114,7 @@ export function toCallOptions(request: ModelRequest, abortSignal: AbortSignal): 
     prompt: wirePrompt(messages, model.specificationVersion),
     tools: tools.length > 0 ? tools.map((tool) => ({ type: "function", ...tool })) : undefined,
     responseFormat: format && { type: "json", schema: format.schema },
+    ...(speaksChat(model) && { includeRawChunks: true }),
     abortSignal,
   };
 }

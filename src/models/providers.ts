@@ -1,5 +1,5 @@
 import type { LanguageModel } from "../agent/language-model.js";
-import { fetchWithDistinctCalls as fetch } from "./tool-call-indexes.js";
+import { fetchWithIndexedCalls as fetch } from "./indexed-calls.js";
 
 interface Connection {
   apiKey: string | undefined;
@@ -24,7 +24,7 @@ async function compatible(
   { apiKey, baseURL }: Connection,
 ): Promise<LanguageModel> {
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  const features = { includeUsage: true, supportsStructuredOutputs: true, fetch };
+  const features = { includeUsage: true, supportsStructuredOutputs: true };
   return createOpenAICompatible({ name, apiKey, baseURL: baseURL as string, ...features })(id);
 }
 

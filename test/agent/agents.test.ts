@@ -327,3 +327,9 @@ it.each([
 ])("refuses a bad definition when it is built: %#", (build, message) => {
   expect(build).toThrow(message);
 });
+
+it("finds its output in a code fence that other fences follow", async () => {
+  const model = scriptedModel(['```json\n{"a":"x ``` y"}\n```\nUse it so:\n```js\nf({})\n```']);
+  const output = z.object({ a: z.string() });
+  expect(await agent("a", { model, output }).run("x")).toEqual({ a: "x ``` y" });
+});

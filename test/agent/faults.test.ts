@@ -1,5 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { createOpenAI } from "@ai-sdk/openai";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { agent, Chain, ChainStatus, forEach, sequential, tool } from "batonflow";
 import { model } from "batonflow/models";
 import { sqlite } from "batonflow/sqlite";
@@ -31,6 +33,25 @@ describe("a failing call", () => {
     const { model, requests } = await serve(fault, says("whole"));
     expect((await agent("a", { model, retry }).run("x")).text).toBe("whole");
     expect(requests).toHaveLength(2);
+  });
+
+  it.each([
+    ["a status", { status: 503 }],
+    ["a lost connection", { cause: { code: "ECONNRESET" } }],
+  ])("is tried again when a model of one's own throws %s", async (_, fields) => {
+    const model = scriptedModel([Object.assign(new Error("no"), fields), "whole"]);
+    expect((await agent("a", { model, retry }).run("x")).text).toBe("whole");
+  });
+
+  it.each([
+    ["is not counted if it was refused", refuses(429), { calls: 1, totalTokens: 15 }],
+    ["is counted as unknown if it broke off", half, { calls: 2, totalTokens: undefined }],
+    ["is counted as reported", [...half, finish("error")], { calls: 2, totalTokens: 30 }],
+  ])("%s", async (_, fault, usage) => {
+    const { model } = await serve(fault, says("whole"));
+    const chain = new Chain(agent("a", { model, retry }));
+    await chain.execute("x");
+    expect(chain.usage).toMatchObject(usage);
   });
 
   it.each([400, 401, 404, 408, 409])("is not tried again after %i", async (status) => {
@@ -284,5 +305,43 @@ describe("limits", () => {
       await clock.advance("1m");
     }
     expect((await result).map(String)).toEqual(["0", "0", "60", "60", "120"]);
+  });
+});
+
+describe.each([
+  ["openai/m", (options) => model("openai/m", options)],
+  ["compatible/m", (options) => model("compatible/m", options)],
+  ["an OpenAI provider object", (options) => createOpenAI(options).chat("m")],
+  [
+    "a compatible provider object",
+    (options) => createOpenAICompatible({ name: "x", ...options })("m"),
+  ],
+])("a chat-completions server behind %s", (_, make) => {
+  const piece = (id, name, args) =>
+    chunk({ tool_calls: [{ index: 0, id, function: { name, arguments: args } }] });
+
+  it("has each of its calls at one index run with its own arguments", async () => {
+    const first = [piece("a", "note", ""), piece(null, null, '{"n":1}')];
+    const second = [piece("b", "note", ""), piece(null, null, '{"n":2}')];
+    const { baseURL } = await serve(
+      [...first, ...second, piece("c", "note", ""), finish()],
+      says("done"),
+    );
+    const ran = [];
+    const note = tool({ description: "Notes", run: (args) => ran.push(args) });
+    await agent("a", { model: make({ baseURL, apiKey: KEY }), tools: { note } }).run("x");
+    expect(ran).toEqual([{ n: 1 }, { n: 2 }, {}]);
+  });
+
+  it("has its reasoning read once, apart from the text", async () => {
+    const thoughts = ["Let me ", "see."].map((text) =>
+      chunk({ content: "", reasoning_content: text }),
+    );
+    const { baseURL } = await serve([...thoughts, ...says("Four.")]);
+    const { parts } = await agent("a", { model: make({ baseURL, apiKey: KEY }) }).run("x");
+    expect(parts).toEqual([
+      { type: "reasoning", text: "Let me see." },
+      { type: "text", text: "Four." },
+    ]);
   });
 });

@@ -270,3 +270,18 @@ it("fails the agent, and does not invite another call, when a result cannot be s
   expect(chain.error.code).toBe("NOT_STORABLE");
   expect((await collect(chain.events())).filter(({ type }) => type === "tool.result")).toEqual([]);
 });
+
+it("shows the model a result that refers to itself", async () => {
+  const shared = { n: 1 };
+  const result = { twice: [shared, shared], index: new Map() };
+  result.index.set("all", result).set("self", result.index);
+  const model = scriptedModel([calls(["look"]), "done"]);
+  await agent("a", {
+    model,
+    tools: { look: tool({ description: "Looks", run: () => result }) },
+  }).run("x");
+  expect(JSON.parse(resultsSent(model)[0].result)).toEqual({
+    twice: [shared, shared],
+    index: { all: "(circular)", self: "(circular)" },
+  });
+});

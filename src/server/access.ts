@@ -47,6 +47,12 @@ export function isLoopback(hostname: string): boolean {
   return /^(localhost|\[::1\]|127(\.\d{1,3}){3})$/.test(hostname);
 }
 
+/** Host may spell out a default port, which Origin leaves out. */
+function isOriginOf(host: string, origin: string): boolean {
+  const page = parseUrl(origin);
+  return page !== undefined && page.host === parseUrl(`${page.protocol}//${host}`)?.host;
+}
+
 function invalid(message: string): FlowError {
   return new FlowError("INVALID_ARGUMENT", message);
 }
@@ -125,7 +131,7 @@ export class Access {
     if (origin !== null && this.origins.includes(origin)) return;
     // The browser's own word holds behind a proxy that rewrites Host.
     if (site === "same-origin") return;
-    if (site === "none" && (origin === null || parseUrl(origin)?.host === host)) return;
+    if (site === "none" && (origin === null || isOriginOf(host, origin))) return;
     const message = `Without a token, the API does not answer the pages of ${origin ?? "other sites"}. Add that site to its origins.`;
     throw new Refusal("FORBIDDEN", message);
   }

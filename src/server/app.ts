@@ -81,6 +81,10 @@ const HEADERS = Object.entries({
   "X-Frame-Options": "DENY",
 });
 
+function stopping(): Refusal {
+  return new Refusal("UNAVAILABLE", "The server is stopping. Try again.");
+}
+
 /** `""`, or a prefix with a slash at its start and none at its end. */
 export function prefixOf(basePath = ""): string {
   if (typeof basePath === "string" && /^(\/[\w.~-]+)*\/?$/.test(basePath)) {
@@ -161,7 +165,7 @@ export function createApp<F extends Flows>(given: Runtime<F>, options: AppOption
   }
   app.use(`${api}/*`, async (context, next) => {
     await access.screen(context.req.raw);
-    if (driver.closed) throw new Refusal("UNAVAILABLE", "The server is stopping. Try again.");
+    if (driver.closed) throw stopping();
     await next();
   });
   for (const route of ROUTES) app.on(route.method, api + route.path, (c) => dispatch(route, c));
@@ -178,7 +182,11 @@ export function createApp<F extends Flows>(given: Runtime<F>, options: AppOption
   app.all(`${api}/*`, unknown);
   if (studio) app.get(`${prefix}/*`, ({ req }) => studioFile(req.path.slice(prefix.length) || "/"));
   app.notFound(unknown);
-  app.onError((error) => errorResponse(error, log));
+  app.onError((error) => {
+    // A closed runtime refuses with INVALID_STATE, whose 409 would tell the caller to give up.
+    const overtaken = driver.closed && error instanceof FlowError && error.code === "INVALID_STATE";
+    return errorResponse(overtaken ? stopping() : error, log);
+  });
 
   return {
     async fetch(request) {

@@ -5,6 +5,7 @@ import { HOST } from "../engine/chain/host.js";
 import type { Execution } from "../engine/execution.js";
 import { EventLog } from "../engine/journal/event-log.js";
 import type { Node } from "../engine/node.js";
+import type { InputRequest } from "../engine/request.js";
 import { clockOf } from "../engine/settings.js";
 import type { ChainSummary } from "../engine/store.js";
 import { waitOf } from "../engine/waits.js";
@@ -38,6 +39,12 @@ export async function inspect(
   const chain = new Chain({ [HOST]: host } as never);
   await chain.refresh();
   return { chain, view: host.view, summary };
+}
+
+/** The open requests, less those whose deadline has passed before a worker could close them. */
+export function answerable(chain: Chain, view: Execution): InputRequest[] {
+  const now = view.clock.now();
+  return chain.requests.filter(({ deadline = Infinity }) => deadline > now);
 }
 
 /** The kinds of node that always begin by giving their input to their first child. */

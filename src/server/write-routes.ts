@@ -55,7 +55,7 @@ export const writeRoutes: Route[] = [
     action: "answer",
     body: z.strictObject({
       request: name,
-      variables: z.record(z.string(), z.unknown()),
+      variables: z.record(z.string(), z.unknown()).optional(),
       by: name
         .max(200)
         .optional()

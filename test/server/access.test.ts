@@ -165,3 +165,12 @@ test.each([
   const error = expect.objectContaining({ code: "INVALID_ARGUMENT" });
   expect(() => createApp(runtimeFor({ flows }), options)).toThrow(error);
 });
+
+test.each([
+  ["localhost:80", "http://localhost", 200],
+  ["localhost:443", "https://localhost", 200],
+  ["LOCALHOST:4700", "http://localhost:4700", 200],
+  ["localhost:443", "http://localhost", 403],
+])("the host %s with the origin %s gives %i", async (host, origin, status) => {
+  expect((await appFor(flows).get("/flows", { host, origin })).status).toBe(status);
+});

@@ -190,3 +190,9 @@ test("a run with nothing to do, or for another flow's chain, is refused", async 
   const foreign = resume(`1.${await paused("c")}@c`);
   expect(await send("other", foreign)).toMatchObject(refusal(404, "CHAIN_NOT_FOUND"));
 });
+
+test("a client's thread id never replaces a label that the application set", async () => {
+  const { say, get } = await chatWith(() => "hi", { labels: () => ({ thread: "ours" }) });
+  await say("go");
+  expect((await get("/chains")).body[0].labels).toEqual({ thread: "ours" });
+});

@@ -4,7 +4,7 @@ import { createApp } from "batonflow/server";
 import { Hono } from "hono";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { collect, runtimeFor } from "../support/harness.js";
+import { collect, gate, runtimeFor } from "../support/harness.js";
 import { appFor, clientOf, eventsOf, refundFlow, refusal } from "./support.js";
 
 const echo = step("echo", (input) => input);
@@ -313,4 +313,28 @@ describe("mounting", () => {
     expect((await get("/flows")).body).toHaveLength(1);
     expect((await app.fetch(new Request("http://localhost/api/flows"))).status).toBe(404);
   });
+});
+
+test("an answer may leave out its variables", async () => {
+  const { post, until, paused } = appFor({
+    refund: refundFlow().flow,
+    confirm: step("confirm", (_, ctx) => ctx.ask("Go on?", {})),
+  });
+  await post("/chains", { flow: "confirm", id: "c" });
+  const [{ id }] = (await until("c", "PAUSE_FOR_INPUT")).requests;
+  expect((await post("/chains/c/resume", { request: id })).status).toBe(202);
+  await until("c", "FINISHED_NORMAL");
+  const incomplete = await post("/chains/r/resume", { request: await paused("r") });
+  expect(incomplete).toMatchObject(refusal(422, "INVALID_ANSWER"));
+});
+
+test("a call that the runtime's closing overtakes is told to try again", async () => {
+  const held = gate();
+  const authorize = async (_, { action }) => action !== "answer" || held.wait();
+  const { runtime, post, paused } = appFor({ refund: refundFlow().flow }, { authorize });
+  const reply = post("/chains/c/resume", approve(await paused("c")));
+  await held.reached;
+  await runtime.close();
+  held.open(true);
+  expect(await reply).toMatchObject(refusal(503, "UNAVAILABLE"));
 });

@@ -2,7 +2,7 @@ import { FlowError } from "../../core/errors.js";
 import { matchAnswer, staleAnswer } from "../../engine/request.js";
 import { chainNotFound } from "../../runtime/driver.js";
 import { driverOf } from "../../runtime/runtime.js";
-import { inspect, startChain } from "../chain-state.js";
+import { answerable, inspect, startChain } from "../chain-state.js";
 import { type Call, type Route, route, type Target } from "../route.js";
 import { agUiEvent } from "../schemas.js";
 import { frame } from "../sse.js";
@@ -18,8 +18,7 @@ import type { AgUiEvent } from "./translator.js";
 async function resume(call: Call<RunInput>, answers: Answer[]): Promise<AgUiEvent[]> {
   const { chain, view, summary } = await inspect(call.runtime, chainIdOf(call.body));
   if (summary.flow !== call.params.flow) throw chainNotFound(chain.id);
-  const now = view.clock.now();
-  const open = chain.requests.filter(({ deadline = Infinity }) => deadline > now);
+  const open = answerable(chain, view);
   const timely = answers.filter(({ request }) => open.some(({ id }) => id === request));
   const late = answers.filter((answer) => !timely.includes(answer));
 
@@ -66,7 +65,7 @@ export const agUiRoute: Route = route({
       const { input, history } = startOf(body);
       await startChain(runtime, params.flow, input, {
         id: chainIdOf(body),
-        labels: { ...call.labelsFor(params.flow), thread: body.threadId },
+        labels: { thread: body.threadId, ...call.labelsFor(params.flow) },
         memory: history.length > 0 ? { messages: history } : undefined,
       });
     }

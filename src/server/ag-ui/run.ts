@@ -2,7 +2,7 @@ import { ChainStatus } from "../../core/status.js";
 import type { InputRequest } from "../../engine/request.js";
 import { driverOf, type Runtime } from "../../runtime/runtime.js";
 import { toJson } from "../chain-json.js";
-import { inspect } from "../chain-state.js";
+import { answerable, inspect } from "../chain-state.js";
 import { chainIdOf, interruptId, type RunInput } from "./input.js";
 import { type AgUiEvent, Translator } from "./translator.js";
 
@@ -45,8 +45,7 @@ async function endingAt(
     case ChainStatus.ERROR:
       return { event: { type: "RUN_ERROR", code: view.error?.code, message: view.error?.message } };
     case ChainStatus.PAUSE_FOR_INPUT: {
-      const now = view.clock.now();
-      const open = chain.requests.filter(({ deadline = Infinity }) => deadline > now);
+      const open = answerable(chain, view);
       // One that is answered or overdue is about to move the chain on.
       if (open.length < view.waits.requests.length) return undefined;
       const interrupts = open.map((request) =>

@@ -60,13 +60,25 @@ export async function startChain(
   let first: Node | undefined = driverOf(runtime).versionsOf(flow)[0];
   while (first && !first.input)
     first = PASS_ON.has(first.kind) ? first.slots?.[0]?.node : undefined;
-  const problem = first?.input && (await validate(first.input, input)).problem;
+  // A schema that throws has given no verdict. Its step will report that, and can be retried.
+  const verdict = first?.input && (await validate(first.input, input).catch(() => undefined));
+  const problem = verdict?.problem;
   if (problem) {
     throw new FlowError("INVALID_INPUT", `The input of flow "${flow}" is not valid: ${problem}.`);
   }
   const chain: Chain = runtime.chain(flow, options);
   await chain.execute(input, { wait: false });
   return chain;
+}
+
+/** Workers take only chains of their own flows, so one whose flow was removed is ended here. */
+export async function cancelChain(runtime: Runtime, chain: Chain, reason?: string): Promise<void> {
+  await chain.cancel(reason, { wait: false });
+  const driver = driverOf(runtime);
+  const summary = await findSummary(runtime, chain.id);
+  if (!summary || driver.options.flows.has(summary.flow) || driver.options.scheduler) return;
+  await new StoredHost(driver, chain.id, undefined, {}).work();
+  await chain.refresh();
 }
 
 export function summaryJson(summary: ChainSummary): ChainSummaryJson {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Chain } from "../engine/chain/chain.js";
 import { chainJson } from "./chain-json.js";
-import { startChain } from "./chain-state.js";
+import { cancelChain, startChain } from "./chain-state.js";
 import { type Call, type Route, route } from "./route.js";
 import * as schemas from "./schemas.js";
 
@@ -87,7 +87,7 @@ export const writeRoutes: Route[] = [
     action: "cancel",
     body: z.strictObject({ reason: z.string().optional() }),
     response: ACCEPTED,
-    handle: posting((chain, { body }) => chain.cancel(body.reason, STORE_ONLY)),
+    handle: posting((chain, { runtime, body }) => cancelChain(runtime, chain, body.reason)),
   }),
 
   route({

@@ -338,3 +338,20 @@ test("a call that the runtime's closing overtakes is told to try again", async (
   held.open(true);
   expect(await reply).toMatchObject(refusal(503, "UNAVAILABLE"));
 });
+
+test("a chain whose flow is no longer served can be cancelled", async () => {
+  const store = memoryStore();
+  const before = runtimeFor({ flows: { refund: refundFlow().flow }, store });
+  await before.chain("refund", { id: "c" }).execute({ total: 5 });
+  const { post } = appFor({ echo }, {}, { store });
+  const cancelled = { status: 202, body: { status: "FINISHED_ABNORMAL", requests: [] } };
+  expect(await post("/chains/c/cancel", {})).toMatchObject(cancelled);
+  expect(await post("/chains/c/cancel", {})).toMatchObject(cancelled);
+});
+
+test("an input schema that throws fails the chain, and not the call", async () => {
+  const input = z.string().transform((text) => JSON.parse(text));
+  const { post, until } = appFor({ parse: step("parse", { input }, (value) => value) });
+  expect((await post("/chains", { flow: "parse", id: "c", input: "{" })).status).toBe(202);
+  expect((await until("c", "ERROR")).error.message).toContain("JSON");
+});

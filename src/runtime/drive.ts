@@ -6,6 +6,7 @@ import type { Journal } from "../engine/journal/journal.js";
 import { applyPost, type Post } from "../engine/post.js";
 import type { Lease, Store, StoredPost } from "../engine/store.js";
 
+const { START } = ChainStatus;
 const MOST_TAKEOVERS = 5;
 /** When draining, a chain gets this long to come to rest before it is stopped between steps. */
 const FINISH_MS = 2000;
@@ -104,6 +105,11 @@ export class Drive {
     await waitAtMost(Math.max(ms - FINISH_MS, 0), this.done);
     if (!this.releasing && !journal.fault) {
       this.releasing = true;
+      // A post has been used up but not acted on, and only the status tells the next process so.
+      if (execution.wanted && execution.status !== START && !isFinal(execution.status)) {
+        execution.status = START;
+        execution.publish("chain.status", "", { status: START });
+      }
       await journal.release(execution.clock.now(), true);
     }
     await this.done.catch(ignore);
@@ -112,7 +118,7 @@ export class Drive {
   private async run({ takeovers, unread }: Claim): Promise<boolean> {
     const { execution, journal } = this;
     journal.takenOver = takeovers > 0;
-    execution.wanted ||= takeovers > 0 || execution.status <= ChainStatus.START;
+    execution.wanted ||= takeovers > 0 || execution.status <= START;
     if (unread) this.checkInbox();
     if (execution.root) this.errand(() => this.fireTimers());
     await this.errands;
@@ -140,12 +146,12 @@ export class Drive {
     execution.waits.setAlarm(undefined);
     if (!journal.released) await this.store.renew([this.lease], 0).catch(ignore);
     if (journal.fault && journal.fault !== "lost") throw journal.fault;
-    return journal.released && execution.status !== ChainStatus.START;
+    return journal.released && execution.status !== START;
   }
 
   private wakeAt(): number | undefined {
     const { status, waits, clock } = this.execution;
-    if (status === ChainStatus.START) return clock.now();
+    if (status === START) return clock.now();
     return isFinal(status) ? undefined : waits.nextDeadline;
   }
 

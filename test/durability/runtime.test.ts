@@ -311,6 +311,28 @@ describe.each(STORES)("runtimes that share $name", ({ connect }) => {
     });
   });
 
+  test("a chain drained between reading an answer and acting on it goes on elsewhere", async () => {
+    const store = connect();
+    const chain = runtimeFor({ flows: { ask }, store: store() }).chain("ask");
+    await chain.execute("x");
+    await chain.resume({ n: 1 }, { wait: false });
+
+    const slow = Object.create(store());
+    const [firstRead, applied] = [gate(), gate()];
+    const { inbox, commit } = slow;
+    let reads = 0;
+    slow.inbox = async (ids) => (reads++ > 0 || (await firstRead.wait())) && inbox.call(slow, ids);
+    slow.commit = (lease, given) => {
+      if (given.read) applied.open();
+      if (given.release) firstRead.open(true);
+      return commit.call(slow, lease, given);
+    };
+    const worker = runtimeFor({ flows: { ask }, store: slow }).work();
+    await applied.wait();
+    await worker.stop({ timeout: 0 });
+    expect(await chain.executeForResult("x")).toBe(1);
+  });
+
   test("close stops an endless chain between steps, and tells its caller", async () => {
     const rounds = [];
     const tick = (n) => rounds.push(n) && n + 1;

@@ -19,6 +19,16 @@ export function messagesOf(input: unknown): readonly Message[] {
   return [new Message("user", toText(input))];
 }
 
+/** A user's message that `history` has moved on from is being said again, so it becomes a new one. */
+export function saidAgain(
+  given: readonly Message[],
+  history: readonly Message[],
+): readonly Message[] {
+  const last = given.at(-1);
+  const isOld = last?.role === "user" && history.slice(0, -1).some(({ id }) => id === last.id);
+  return isOld ? [...given.slice(0, -1), new Message("user", last.parts)] : given;
+}
+
 /** What a step perceived, told as one message. */
 export function newsOf(events: readonly ChainEvent<"custom">[]): Message[] {
   if (events.length === 0) return [];

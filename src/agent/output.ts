@@ -1,14 +1,8 @@
 import { FlowError } from "../core/errors.js";
 import { isPlainObject } from "../core/plain.js";
-import {
-  type Checked,
-  type JsonSchema,
-  type Schema,
-  toJsonSchema,
-  validate,
-} from "../core/schema.js";
+import { type Checked, type JsonSchema, type Schema, toJsonSchema } from "../core/schema.js";
 import type { Context } from "../engine/step/context.js";
-import { asField, needsField } from "./schemas.js";
+import { asField, needsField, validateSent } from "./schemas.js";
 import { findJson } from "./text.js";
 
 /** How a reply becomes a value. */
@@ -32,11 +26,11 @@ export function jsonReading(output: Schema): Reading {
     async read(text) {
       const found = findJson(text);
       // A server that ignores the schema may send the value bare, even text without its quotes.
-      if (!found && json.type === "string") return validate(output, text.trim());
+      if (!found && json.type === "string") return validateSent(output, text.trim());
       if (!found) return { problem: "it is not JSON" };
       const { value } = found;
       const isWrapped = isField && isPlainObject(value) && Object.keys(value).join() === "value";
-      return validate(output, isWrapped ? value.value : value);
+      return validateSent(output, isWrapped ? value.value : value);
     },
     giveUp(problem, _, { path }) {
       throw new FlowError(

@@ -1,5 +1,6 @@
+import { messageOf } from "../core/errors.js";
 import { isPlainObject } from "../core/plain.js";
-import type { Checked, JsonSchema, Schema } from "../core/schema.js";
+import { type Checked, type JsonSchema, type Schema, validate } from "../core/schema.js";
 
 /** A Standard Schema made by hand, since the core loads no schema library. */
 export function defineSchema<T>(
@@ -18,12 +19,24 @@ export function defineSchema<T>(
   return { "~standard": standard };
 }
 
+/**
+ * Checks what a model sent. A schema that throws, as a transform may, has refused the value: the
+ * reply is recorded, so failing on it would fail every retry too.
+ */
+export function validateSent(schema: Schema, value: unknown): Promise<Checked<unknown>> {
+  return validate(schema, value).catch((error) => ({ problem: messageOf(error) }));
+}
+
 /** Providers take only an object at the top of a schema, so anything else has to become a field. */
 export function needsField(json: JsonSchema): boolean {
   return json.type !== "object" && Object.keys(json).length > 0;
 }
 
-export function asField(name: string, { $defs, ...json }: JsonSchema): JsonSchema {
+export function asField(name: string, schema: JsonSchema): JsonSchema {
+  // A recursive schema calls itself "#", which is about to mean the object around it.
+  const moved = (key: string, value: unknown): unknown =>
+    key === "$ref" && value === "#" ? `#/properties/${name}` : value;
+  const { $defs, ...json }: JsonSchema = JSON.parse(JSON.stringify(schema, moved));
   const outer = { type: "object", properties: { [name]: json }, required: [name] };
   return $defs ? { ...outer, $defs } : outer;
 }

@@ -22,6 +22,8 @@ interface Progress {
   callId?: string;
   needsApproval?: boolean;
   answered?: boolean;
+  /** Its tool was found to be gone, and the chain has stopped once for that. */
+  missed?: boolean;
 }
 
 /** Faults in the program or its setup, which a model could only make worse by calling again. */
@@ -65,9 +67,22 @@ async function decide(
   return needsApproval ? askApproval(ctx, call.name, tool, call.arguments) : { approved: true };
 }
 
+/** A call that has begun may hold an approval or half its work, which must not be dropped unseen. */
+function checkNotBegun(ctx: Context, name: string): void {
+  const { needsApproval, missed } = progressOf(ctx);
+  if (needsApproval === undefined || missed) return;
+  advance(ctx, { missed: true });
+  throw new FlowError(
+    "FLOW_CHANGED",
+    `The call at "${ctx.path}" is under way, but its agent no longer has the tool "${name}". ` +
+      "Put the tool back and retry(). Without it, retry() tells the model that the tool is gone.",
+  );
+}
+
 async function perform(ctx: Context, call: ToolCall, tools: Toolbox): Promise<Outcome> {
   const tool = tools.get(call.name);
   if (!tool) {
+    checkNotBegun(ctx, call.name);
     const known = quoteAll([...tools.keys()]);
     return refused(`There is no tool named ${JSON.stringify(call.name)}. The tools are: ${known}.`);
   }

@@ -7,7 +7,6 @@ import {
   type OutputOf,
   type Schema,
   toJsonSchema,
-  validate,
 } from "../core/schema.js";
 import { type Child, toNode } from "../engine/child.js";
 import { type Flow, toFlow } from "../engine/flow.js";
@@ -15,7 +14,7 @@ import { NODE, type Node } from "../engine/node.js";
 import { inputSchemaOf } from "../engine/shape.js";
 import type { Context } from "../engine/step/context.js";
 import { type StepBody, type StepOptions, stepNode } from "../engine/step/spec.js";
-import { asField, defineSchema, needsField } from "./schemas.js";
+import { asField, defineSchema, needsField, validateSent } from "./schemas.js";
 
 /** `retry`, `timeout` and `atMostOnce` are those of a step, and apply to each call. */
 // biome-ignore lint/suspicious/noExplicitAny: an agent's tools have no common argument type
@@ -87,7 +86,7 @@ function argumentsOf({ input, run }: Tool): { json: JsonSchema; schema: Schema }
   const schema = defineSchema<unknown>(json, (args) => {
     if (!isPlainObject(args)) return { problem: "they must be a JSON object" };
     const value = isField ? args.input : args;
-    if (input) return validate(input, value);
+    if (input) return validateSent(input, value);
     return value === undefined ? { problem: '"input" is required' } : { value };
   });
   return { json, schema };

@@ -2,7 +2,7 @@ import { FlowError } from "../core/errors.js";
 import { Message } from "../core/message.js";
 import { attemptOf, type Context } from "../engine/step/context.js";
 import { type Conversation, readHistory, recall } from "./conversation.js";
-import { asTurn, messagesOf, newsOf } from "./input.js";
+import { asTurn, messagesOf, newsOf, saidAgain } from "./input.js";
 import { callModel, type ModelAccess } from "./model-call.js";
 import type { Reading } from "./output.js";
 import type { Toolbox } from "./tool.js";
@@ -84,9 +84,10 @@ async function takeTurns(
 export async function converse(plan: Plan, input: unknown, ctx: Context): Promise<unknown> {
   const { conversation, access } = plan;
   const instructions = await plan.instructions(input, ctx);
-  const given = messagesOf(await plan.prompt(input, ctx));
+  const prompt = messagesOf(await plan.prompt(input, ctx));
   const toolbox = await plan.tools(input, ctx);
   const history = conversation ? readHistory(ctx, conversation.key) : [];
+  const given = saidAgain(prompt, history);
   const recalled = conversation ? await recall(ctx, history, conversation, access) : [];
 
   // The input is already there when it comes from an agent that shares the conversation.

@@ -333,3 +333,23 @@ it("finds its output in a code fence that other fences follow", async () => {
   const output = z.object({ a: z.string() });
   expect(await agent("a", { model, output }).run("x")).toEqual({ a: "x ``` y" });
 });
+
+it("repairs a reply that makes the output schema throw", async () => {
+  const model = scriptedModel([{ json: { n: "many" } }, { json: { n: "7" } }]);
+  const output = z.object({ n: z.string().transform((text) => BigInt(text)) });
+  expect(await agent("a", { model, output }).run("x")).toEqual({ n: 7n });
+});
+
+it("keeps a recursive output schema pointing at itself when it becomes a field", async () => {
+  const output = z.array(z.lazy(() => output));
+  let sent: unknown;
+  const middleware = [
+    (call, next) => {
+      if (call.kind === "model") sent = call.input.outputSchema.properties.value.items;
+      return next();
+    },
+  ];
+  const model = scriptedModel([{ json: { value: [[]] } }]);
+  expect(await agent("a", { model, output }).run("x", { middleware })).toEqual([[]]);
+  expect(sent).toEqual({ $ref: "#/properties/value" });
+});

@@ -116,3 +116,19 @@ it("stores a long conversation in space that grows with its length alone", async
   };
   expect(await sizeAfter(200)).toBeLessThan(2.1 * (await sizeAfter(100)));
 });
+
+it("keeps its order when one Message is said again", async () => {
+  const model = scriptedModel(["one", "two"]);
+  const again = new Message("user", "next");
+  const talk = agent("a", { model, conversation: "c" });
+  const chain = new Chain(
+    loop(
+      sequential(() => again, talk),
+      { times: 2 },
+    ),
+  );
+  await chain.execute();
+  const said = ["user: next", "assistant: one", "user: next"];
+  expect(transcript(model.calls[1].messages)).toEqual(said);
+  expect(transcript(chain.memory.get("c"))).toEqual([...said, "assistant: two"]);
+});

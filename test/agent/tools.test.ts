@@ -2,7 +2,7 @@ import { agent, Chain, ChainStatus, Message, sequential, step, tool } from "bato
 import { scriptedModel, testClock } from "batonflow/testing";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { aborted, collect, gate, HOMES } from "../support/harness.js";
+import { aborted, collect, gate, HOMES, runtimeFor } from "../support/harness.js";
 import { calls, payer, resultsSent } from "./support.js";
 
 const plain = (run, options = {}) => tool({ description: "A tool", run, ...options });
@@ -285,3 +285,35 @@ it("shows the model a result that refers to itself", async () => {
     index: { all: "(circular)", self: "(circular)" },
   });
 });
+
+it("gives the model arguments that make the schema throw", async () => {
+  const input = z.object({ url: z.string().transform((text) => new URL(text).host) });
+  const model = scriptedModel([calls(["open", { url: "nowhere" }]), "done"]);
+  await agent("a", {
+    model,
+    tools: { open: tool({ description: "Opens", input, run: () => "ran" }) },
+  }).run("x");
+  expect(resultsSent(model)[0].result).toContain("The arguments are not valid: Invalid URL");
+});
+
+it.each([
+  ["is put back", true, [5], "paid 5"],
+  ["stays away", false, [], "There is no tool"],
+])(
+  "stops when an approved call's tool is gone, and goes on if it %s",
+  async (_, back, amounts, result) => {
+    const { pay, paid } = payer({ approval: true });
+    const model = scriptedModel([calls(["pay", { amount: 5 }]), "done"]);
+    let tools = { pay };
+    const flow = agent("a", { model, tools: () => tools, retry: { attempts: 3, delay: 0 } });
+    const chain = runtimeFor({ flows: { flow } }).chain("flow");
+    await chain.execute("x");
+    tools = {};
+    expect(await chain.resume({ approved: true })).toBe(ChainStatus.ERROR);
+    expect(chain.error.code).toBe("FLOW_CHANGED");
+    if (back) tools = { pay };
+    expect(await chain.retry()).toBe(ChainStatus.FINISHED_NORMAL);
+    expect(paid).toEqual(amounts);
+    expect(resultsSent(model)[0].result).toContain(result);
+  },
+);

@@ -4,7 +4,7 @@ import { Prompt } from "../core/prompt.js";
 import type { JsonSchema } from "../core/schema.js";
 import type { Context } from "../engine/step/context.js";
 import type { Value } from "./source.js";
-import { closest, suggest } from "./suggest.js";
+import { closest, isSlipFor, suggest } from "./suggest.js";
 
 /** What is known of a value before the flow runs. `{}` is nothing. */
 export type Known = JsonSchema;
@@ -37,6 +37,8 @@ export interface Reference {
   path: readonly (string | number)[];
   /** Where it starts in its template or expression. */
   index: number;
+  /** Set once the file is checked: it declares the field, which therefore is not misspelt. */
+  isDeclared?: boolean;
 }
 
 /** The variables that a template or an expression can read at one place in a flow. */
@@ -80,12 +82,14 @@ function unknownVariable(name: string, scope: Scope, all: Record<string, Known>)
 export function checkReferences(at: Value, references: readonly Reference[], scope: Scope): void {
   scope.later((globals) => {
     const all = { [scope.subject]: scope.value, ...globals };
-    for (const { path, index } of references) {
+    for (const reference of references) {
+      const { path, index } = reference;
       let owner = String(path[0]);
       let problem = Object.hasOwn(all, owner) ? undefined : unknownVariable(owner, scope, all);
       let known = all[owner] ?? {};
       for (const field of path.slice(1)) {
         if (typeof field === "string") problem ??= fieldProblem(known, owner, field);
+        reference.isDeclared = Object.hasOwn(known.properties ?? {}, field);
         known = memberOf(known, field);
         owner += typeof field === "string" ? `.${field}` : `[${field}]`;
       }
@@ -147,6 +151,21 @@ export function missingField(references: readonly Reference[], data: unknown): s
       const hint = isPlainObject(value) ? ` ${suggest(String(field), Object.keys(value))}` : "";
       return `${owner} has no field "${field}".${hint}`;
     }
+  }
+  return undefined;
+}
+
+/** The field of a run's values that `path` misses by a slip of the keyboard, if there is one. */
+export function meantField(path: Reference["path"], data: unknown): string | undefined {
+  let value = data;
+  for (const field of path) {
+    if (typeof value !== "object" || value === null) return undefined;
+    if (!(field in value)) {
+      return Array.isArray(value)
+        ? undefined
+        : Object.keys(value).find((key) => isSlipFor(String(field), key));
+    }
+    value = (value as Record<string, unknown>)[field];
   }
   return undefined;
 }

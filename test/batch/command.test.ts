@@ -4,10 +4,12 @@ import {
   linkSync,
   readdirSync,
   readFileSync,
+  renameSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
+import Database from "libsql";
 import { describe, expect, test } from "vitest";
 import { progressLine } from "../../src/cli/batch/progress.js";
 import { batonflow, folderWith, start } from "../flowfile/support.js";
@@ -178,6 +180,19 @@ describe("a row is known by its content", () => {
   });
 });
 
+test("a project that is renamed, and another --out, repeat no row", async () => {
+  const root = folderWith({ "old/flow.mjs": FLOW, "old/rows.csv": "text\na\nask\n" });
+  const args = ["batch", "flow.mjs", "rows.csv", "--column", "text"];
+  const first = await batonflow(join(root, "old"), args);
+  const { id } = JSON.parse(first.stdout.split("\n")[1]);
+  const folder = join(root, "new");
+  renameSync(join(root, "old"), folder);
+  expect((await batonflow(folder, ["resume", id, "ok=yes"])).code).toBe(0);
+  const second = await batonflow(folder, [...args, "--out", "other.csv"]);
+  expect(second.stderr).toContain("2 finished (2 in an earlier run)");
+  expect(readFileSync(join(folder, "log"), "utf8")).toBe("a\nask\n");
+});
+
 test("after a kill no finished row repeats, those cut off run again, and the earlier output stays", async () => {
   const numbered = (name) => Array.from({ length: 20 }, (_, i) => `${name}${i}`);
   const texts = [...numbered("before"), "hang1", "hang2", ...numbered("after")];
@@ -188,11 +203,19 @@ test("after a kill no finished row repeats, those cut off run again, and the ear
   await expect.poll(() => read("log")).toMatch(/hang1.*hang2/s);
   child.kill("SIGKILL");
   await ended;
+  const killedAt = Date.now();
   expect(read("out.jsonl")).toBe("earlier");
   expect(ran()).toHaveLength(22);
 
+  // The leases are still held when the next run starts, and are then ended by hand to save the wait.
   write("go", "");
-  expect((await batch(more)).code).toBe(0);
+  const again = batch(more);
+  await expect.poll(() => read("log")).toContain("after19");
+  const database = new Database(join(folder, ".batonflow/chains.db"));
+  database.exec(`PRAGMA busy_timeout = 10000;
+    UPDATE chains SET lease_until = 0 WHERE token IS NOT NULL AND created_at <= ${killedAt}`);
+  database.close();
+  expect((await again).code).toBe(0);
   expect(ran().sort()).toEqual(texts.slice(20).sort());
   const rows = read("out.jsonl")
     .trim()

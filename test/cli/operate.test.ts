@@ -108,16 +108,47 @@ describe("deploys", () => {
     expect((await run("resume", "a", "approved=yes", "--flow", "both.ts")).code).toBe(0);
   });
 
+  test("check tells flow files apart by the names they give, and knows a copy or a renamed one", async () => {
+    const asks = (name = "") =>
+      `input: string\nflow: { ${name}ask: Sure?, fields: { ok: boolean } }`;
+    const { run, json, write, folder } = project({
+      "pay.yaml": asks(),
+      "pay copy.yaml": asks("name: renamed, "),
+    });
+    await run("run", "pay.yaml", "x", "--id", "a");
+    write(
+      "other.yaml",
+      "input: string\nflow: [{ template: Hi }, { ask: A, fields: { b: string } }]",
+    );
+    expect(await json("check", "other.yaml")).toEqual({ flows: [], checked: 0, misfits: [] });
+    expect((await run("check", "pay copy.yaml")).code).toBe(1);
+    write("pay.yaml", asks("name: renamed, "));
+    expect((await run("check", "pay.yaml")).code).toBe(1);
+    renameSync(join(folder, "pay.yaml"), join(folder, "refund.yaml"));
+    expect((await json("check", "refund.yaml")).misfits).toMatchObject([{ id: "a" }]);
+  });
+
+  test("a release folder takes over the chains of a flow that is named after its folder", async () => {
+    const release = (name) => ({
+      [`${name}/package.json`]: `{ "name": "shop" }`,
+      [`${name}/flow.yaml`]: "flow: { template: Hi }",
+    });
+    const { run, json } = project({ ...release("monday"), ...release("tuesday") });
+    await run("run", "monday/flow.yaml", "x");
+    await run("run", "tuesday/flow.yaml", "x");
+    expect(await json("list")).toMatchObject([{ flow: "monday" }, { flow: "monday" }]);
+  });
+
   test("a chain finds its file after the project has moved", async () => {
     const { shell, folder, lines } = project({
       "one/package.json": `{ "name": "shop" }`,
       "one/src/pay.ts": saying("paid"),
     });
-    await shell("cd one && batonflow run src/pay.ts x --id a");
+    await shell("cd one && batonflow run src/pay.ts x --id a --store ../s.db");
     renameSync(join(folder, "one"), join(folder, "two"));
-    const lost = await shell("batonflow resume a approved=yes --store two/.batonflow/chains.db");
+    const lost = await shell("batonflow resume a approved=yes --store s.db");
     expect([lost.code, lost.stderr]).toEqual([2, expect.stringContaining("--flow")]);
-    await shell("cd two && batonflow resume a approved=yes");
+    await shell("cd two && batonflow resume a approved=yes --store ../s.db");
     expect(lines("two/marks")).toEqual(["paid"]);
   });
 });

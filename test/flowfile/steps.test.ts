@@ -357,3 +357,24 @@ describe("templates and expressions", () => {
     expect(await run(text, { n: 1, list: [1] })).toEqual([2, 1.5, 1, null, 7]);
   });
 });
+
+test("a condition or a default allows for a missing field, but not for a misspelt one", async () => {
+  const render = async (template, input, head = "") =>
+    (await load(`${head}flow: { template: ${JSON.stringify(template)} }`)).run(input);
+  for (const template of [
+    "{% if input.aproved %}yes{% endif %}",
+    "{{ input.Approved | default: 0 }}",
+  ]) {
+    await expect(render(template, { approved: true })).rejects.toThrow(
+      /flow\.yaml:1:\d+: .*Did you mean "approved"/,
+    );
+  }
+  const order = { shipped: true, line1: "a", name: "b" };
+  const orNone = (field) => `{{ ${field} | default: "none" }}`;
+  for (const field of ['input["shipper"]', "input.line2", "input.note"]) {
+    expect(await render(orNone(field), order)).toBe("none");
+  }
+  expect(await render(`{{ input.shipped }} ${orNone("input.shipper")}`, order)).toBe("true none");
+  const declared = "input: { shipped: boolean, shipper?: string }\n";
+  expect(await render(orNone("input.shipper"), { shipped: true }, declared)).toBe("none");
+});

@@ -24,7 +24,7 @@ export async function openChain(
   const head = await store.head(id);
   if (!head) throw chainNotFound(id);
   let file = options.flow;
-  const remembered = isFinal(head.status) ? undefined : rememberedFile(head.labels);
+  const remembered = isFinal(head.status) ? undefined : rememberedFile(head.labels, options.store);
   if (file === undefined && remembered !== undefined) {
     if (isFile(remembered)) file = remembered;
     else if (options.wait) {

@@ -1,14 +1,12 @@
 import type { Command } from "commander";
 import { FlowError } from "../../core/errors.js";
 import { ChainStatus } from "../../core/status.js";
-import { toNode } from "../../engine/child.js";
 import { driverOf, type Runtime } from "../../runtime/runtime.js";
 import { errorJson } from "../../server/chain-json.js";
-import { stepsOf, treeOf } from "../chain/tree.js";
 import { Exit, usageError } from "../exit.js";
 import { jsonOption, storeOption } from "../options.js";
-import { type FlowModule, isFlowFile, loadFlow, nodesOf } from "../project/load-flow.js";
-import { baseNameOf, flowNameOf } from "../project/origin.js";
+import { loadFlow } from "../project/load-flow.js";
+import { replacedFlows } from "../project/replaced.js";
 import { runtimeOf, withStore } from "../project/runtime.js";
 import { hasStore, showStore } from "../project/store.js";
 import { unfinishedChains } from "../project/unfinished.js";
@@ -19,47 +17,6 @@ interface Options {
   store?: string;
   name?: string;
   json?: boolean;
-}
-
-/** Names that the constructors give, which say nothing about whose flow it is. */
-const BUILT_IN = ["condition", "until", "interval"];
-
-function givenNames({ versions }: FlowModule): Set<string> {
-  const nodes = versions.flatMap((version) => nodesOf(toNode(version, "check")));
-  const names = nodes.map(({ name, kind }) => (name === kind ? undefined : name));
-  return new Set(names.flatMap((name) => (name && !BUILT_IN.includes(name) ? name : [])));
-}
-
-/** `support-v2`, `support.new` and `support` have one stem. */
-function stemOf(name: string): string {
-  const words = name.toLowerCase().split(/[^\p{L}]+/u);
-  return words.filter((word) => !/^(v|new|next|old)$/.test(word)).join("");
-}
-
-/** The stored flows that a file would replace: its own, or else those it looks like a version of. */
-async function flowsToCheck(
-  module: FlowModule,
-  runtime: Runtime,
-  options: Options,
-): Promise<string[]> {
-  const { store } = driverOf(runtime);
-  const own = module.ownName ?? (await flowNameOf(module.file, store));
-  if (module.ownName || (await store.list({ flow: own, limit: 1 })).length > 0) return [own];
-  const samples = new Map<string, string>();
-  for await (const { flow, id } of unfinishedChains(store)) samples.set(flow, id);
-  // A new YAML file is often checked only for its mistakes, with no store in mind.
-  const isDeploy = options.store !== undefined || !isFlowFile(module.file);
-  if (samples.size === 1 && isDeploy) return [...samples.keys()];
-  const stem = stemOf(baseNameOf(module.file));
-  const named = [...samples.keys()].filter((flow) => stemOf(flow) === stem);
-  if (named.length > 0) return named;
-  const names = givenNames(module);
-  const related: string[] = [];
-  for (const [flow, id] of samples) {
-    const steps = [...stepsOf(await treeOf((await runtime.open(id)).events()))];
-    if (steps.some(({ segment }) => names.has(segment))) related.push(flow);
-  }
-  return related;
 }
 
 async function misfitOf(runtime: Runtime, id: string): Promise<FlowError | undefined> {
@@ -85,7 +42,7 @@ async function check(path: string, options: Options): Promise<void> {
     if (name !== undefined && (await store.list({ flow: name, limit: 1 })).length === 0) {
       throw usageError(`No chain has the flow ${JSON.stringify(name)}. See: batonflow list`);
     }
-    const flows = name === undefined ? await flowsToCheck(module, reader, options) : [name];
+    const flows = name === undefined ? await replacedFlows(module, reader, options.store) : [name];
     const runtime = runtimeOf(
       flows.map((name) => ({ ...module, name })),
       store,

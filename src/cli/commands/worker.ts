@@ -64,6 +64,7 @@ class RememberedFlows {
 
   constructor(
     private readonly store: Store,
+    private readonly location: string | undefined,
     private readonly serve: (flow: Served, isOwn: (chain: ChainSummary) => boolean) => void,
   ) {}
 
@@ -92,7 +93,7 @@ class RememberedFlows {
     const key = JSON.stringify([name, labels.file]);
     if (this.tried.has(key)) return;
     this.tried.set(key, "served");
-    const file = rememberedFile(labels);
+    const file = rememberedFile(labels, this.location);
     if (file === undefined) return log(`${safeJson(name)} remembers no file, so is not served.`);
     try {
       this.serve({ ...(await loadFlow(file)), name }, (chain) => chain.labels.file === labels.file);
@@ -121,17 +122,20 @@ async function worker(paths: string[], options: Options): Promise<void> {
     for (const { name, file } of flows) log(`Serving ${safeJson(name)} from ${safeJson(file)}.`);
   };
 
-  const flows = await nameFlows(await loadFlows(paths), store);
+  const flows = await nameFlows(await loadFlows(paths), store, options.store);
   if (flows.length > 0) {
     // A store that cannot be used is an error now, and not one for each poll.
     await store.list({ limit: 1 });
-    const isOwn = (chain: ChainSummary): boolean => flows.some((flow) => owns(flow, chain));
+    const isOwn = (chain: ChainSummary): boolean =>
+      flows.some((flow) => owns(flow, chain, options.store));
     start(flows, viewOf(store, isOwn), await schedulerOf(temporal));
   }
   const remembered =
     flows.length > 0
       ? undefined
-      : new RememberedFlows(store, (flow, isOwn) => start([flow], viewOf(store, isOwn)));
+      : new RememberedFlows(store, options.store, (flow, isOwn) =>
+          start([flow], viewOf(store, isOwn)),
+        );
   await remembered?.look();
   log(`Working on ${safeJson(showStore(options.store))}. Ctrl-C stops.`);
   while (!isStopping) {

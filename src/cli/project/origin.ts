@@ -3,11 +3,15 @@ import { basename, dirname, join, parse, relative, sep } from "node:path";
 import { digest } from "../../core/ids.js";
 import type { Store } from "../../engine/store.js";
 import { isFile } from "./load-flow.js";
+import { folderOfStore } from "./store.js";
 
 type Labels = Readonly<Record<string, string>>;
 
 /** These say nothing about a flow, so its folder names it. */
 const GENERIC = new Set(["flow", "index"]);
+const PAGE = 500;
+/** Bounds the search that each new file makes through a large store. */
+const MOST_PAGES = 100;
 
 function packageAround(folder: string): { name: string; root: string } | undefined {
   try {
@@ -18,27 +22,52 @@ function packageAround(folder: string): { name: string; root: string } | undefin
   }
 }
 
-/** How a chain remembers its file: where it is, and its place in its package, which outlasts a move. */
-export function labelsOf(file: string): Record<string, string> {
+function pathFrom(folder: string, file: string): string {
+  return relative(folder, file).replaceAll(sep, "/");
+}
+
+/**
+ * How a chain remembers its file: where it is, and its places in its package and beside the store
+ * at `location`, which outlast a move.
+ */
+export function labelsOf(file: string, location: string | undefined): Record<string, string> {
   const found = packageAround(dirname(file));
-  if (!found) return { file };
-  return { file, package: found.name, module: relative(found.root, file).replaceAll(sep, "/") };
+  const folder = folderOfStore(location);
+  return {
+    file,
+    ...(found && { package: found.name, module: pathFrom(found.root, file) }),
+    ...(folder && { fromStore: pathFrom(folder, file) }),
+  };
 }
 
-/** Whether a chain with the labels `stored` belongs to the file with the labels `own`. */
-export function isSameOrigin(stored: Labels, own: Labels): boolean {
+function isSamePlace(stored: Labels, own: Labels): boolean {
+  const shares = (label: string): boolean => label in own && stored[label] === own[label];
+  return shares("file") || shares("fromStore") || (shares("package") && shares("module"));
+}
+
+/** Whether a chain with the labels `stored` belongs to the file of the same name that has `own`. */
+export function isSameOrigin(stored: Labels, own: Labels, location: string | undefined): boolean {
   // Without a file it was started by a program, and only its flow's name says whose it is.
-  if (stored.file === undefined || stored.file === own.file) return true;
-  if (stored.package !== own.package) return false;
-  return (stored.module !== undefined && stored.module === own.module) || !isFile(stored.file);
+  if (stored.file === undefined || isSamePlace(stored, own)) return true;
+  return stored.package === own.package && isOrphan(stored, location);
 }
 
-/** The file that a chain remembers or, if that has gone, the same module of the package here. */
-export function rememberedFile(labels: Labels): string | undefined {
+/** The file that a chain remembers or, if that has gone, the one that now has its place. */
+export function rememberedFile(labels: Labels, location: string | undefined): string | undefined {
   if (labels.file === undefined || isFile(labels.file)) return labels.file;
   const here = packageAround(process.cwd());
-  const moved = here && here.name === labels.package && join(here.root, labels.module ?? "");
-  return moved && isFile(moved) ? moved : labels.file;
+  const folder = folderOfStore(location);
+  const places = [
+    here && here.name === labels.package && join(here.root, labels.module ?? ""),
+    folder && join(folder, labels.fromStore ?? ""),
+  ];
+  return places.find((place): place is string => !!place && isFile(place)) ?? labels.file;
+}
+
+/** Whether a chain remembers a file that can no longer be found. */
+export function isOrphan(labels: Labels, location: string | undefined): boolean {
+  const file = rememberedFile(labels, location);
+  return file !== undefined && !isFile(file);
 }
 
 export function baseNameOf(file: string): string {
@@ -46,18 +75,37 @@ export function baseNameOf(file: string): string {
   return (GENERIC.has(name) && basename(dir)) || name;
 }
 
-/** The file's base name, with a suffix if that is `taken` or is another file's in this store. */
+/** The name that a file's chains got before its folder was renamed or moved. */
+async function earlierName(store: Store, own: Labels): Promise<string | undefined> {
+  let after: string | undefined;
+  for (let pages = 0; pages < MOST_PAGES; pages++) {
+    const page = await store.list({ newestFirst: true, after, limit: PAGE });
+    const found = page.find(({ labels }) => isSamePlace(labels, own));
+    after = page[PAGE - 1]?.id;
+    if (found || after === undefined) return found?.flow;
+  }
+  return undefined;
+}
+
+/**
+ * The name that a file has in the store at `location`. A new one gets its base name, with a suffix
+ * if that is `taken` or is another file's.
+ */
 export async function flowNameOf(
   file: string,
-  store: Store | undefined,
+  store: Store,
+  location: string | undefined,
   taken: readonly string[] = [],
 ): Promise<string> {
-  const own = labelsOf(file);
+  const own = labelsOf(file, location);
   const plain = baseNameOf(file);
   const identity = own.package === undefined ? file : `${own.package}/${own.module}`;
   const suffixed = `${plain}-${digest(identity).slice(0, 6)}`;
-  const firstOf = async (flow: string) => (await store?.list({ flow, limit: 1 }))?.[0];
-  if (taken.includes(plain) || (await firstOf(suffixed))) return suffixed;
+  const firstOf = async (flow: string) => (await store.list({ flow, limit: 1 }))[0]?.labels;
+  if (await firstOf(suffixed)) return suffixed;
   const first = await firstOf(plain);
-  return !first || isSameOrigin(first.labels, own) ? plain : suffixed;
+  const isKnown = first && (first.file === undefined || isSamePlace(first, own));
+  const earlier = isKnown ? plain : await earlierName(store, own);
+  const name = earlier ?? (!first || isSameOrigin(first, own, location) ? plain : suffixed);
+  return taken.includes(name) ? suffixed : name;
 }

@@ -54,28 +54,29 @@ export async function loadFlows(paths: readonly string[]): Promise<FlowModule[]>
   return [...modules.values()];
 }
 
-/** Gives each flow the name that its chains have in `store`. */
+/** Gives each flow the name that its chains have in `store`, which is at `location`. */
 export async function nameFlows(
   modules: readonly FlowModule[],
   store: Store,
+  location: string | undefined,
 ): Promise<NamedFlow[]> {
   const flows: NamedFlow[] = [];
   for (const module of modules) {
     const taken = flows.map(({ name }) => name);
-    const name = module.ownName ?? (await flowNameOf(module.file, store, taken));
+    const name = module.ownName ?? (await flowNameOf(module.file, store, location, taken));
     if (taken.includes(name)) {
       const advice = "Export versions from one file, as: export default [current, older]";
       throw usageError(`Two of these files name their flow ${JSON.stringify(name)}. ${advice}`);
     }
-    flows.push({ ...module, name, labels: labelsOf(module.file) });
+    flows.push({ ...module, name, labels: labelsOf(module.file, location) });
   }
   return flows;
 }
 
 /** The name alone does not decide: two files that first ran at the same moment can share one. */
-export function owns(flow: NamedFlow, chain: ChainSummary): boolean {
+export function owns(flow: NamedFlow, chain: ChainSummary, location: string | undefined): boolean {
   if (flow.name !== chain.flow) return false;
-  return flow.ownName !== undefined || isSameOrigin(chain.labels, flow.labels);
+  return flow.ownName !== undefined || isSameOrigin(chain.labels, flow.labels, location);
 }
 
 export async function schedulerOf(address: string | undefined): Promise<Scheduler | undefined> {
@@ -90,7 +91,7 @@ export async function openRuntime(
 ): Promise<{ runtime: Runtime; flows: NamedFlow[] }> {
   const modules = await loadFlows(paths);
   const store = await openStore(options.store);
-  const flows = await nameFlows(modules, store);
+  const flows = await nameFlows(modules, store, options.store);
   return { runtime: runtimeOf(flows, store, await schedulerOf(options.temporal)), flows };
 }
 

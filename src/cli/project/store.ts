@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { memoryStore } from "../../engine/memory-store.js";
 import type { Store } from "../../engine/store.js";
 import { checkUrl } from "../../stores/postgres/url.js";
@@ -10,6 +10,11 @@ const POSTGRES = /^postgres(ql)?:\/\//i;
 
 export function hasStore(location: string): boolean {
   return POSTGRES.test(location) || existsSync(location);
+}
+
+/** The folder that holds a store, unless it is on a server. */
+export function folderOfStore(location = DEFAULT_STORE): string | undefined {
+  return POSTGRES.test(location) ? undefined : dirname(resolve(location));
 }
 
 /** Opens the store that `--store` names. With `create: false`, a missing file reads as empty. */

@@ -62,10 +62,17 @@ for (const stream of [process.stdout, process.stderr]) {
 try {
   await main(process.argv.slice(2));
 } catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode && Exit.usage;
-  else process.exitCode = reportError(error);
-  const code = error instanceof FlowError ? error.code : null;
-  if (printsJson) printJson({ error: { code, message: messageOf(error) } });
+  if (!(error instanceof CommanderError)) {
+    process.exitCode = reportError(error);
+    const code = error instanceof FlowError ? error.code : null;
+    if (printsJson) printJson({ error: { code, message: messageOf(error) } });
+  } else if (error.exitCode !== 0) {
+    process.exitCode = Exit.usage;
+    // The options were refused, so only the words themselves say what was asked for.
+    const message = error.message.replace(/^error: /, "");
+    if (process.argv.includes("--json"))
+      printJson({ error: { code: "INVALID_ARGUMENT", message } });
+  }
 }
 await flushed();
 // A flow's module may keep a timer or a connection open.

@@ -47,6 +47,32 @@ for (const filter of Object.keys(liquid.filters)) {
   if (filter.endsWith("_exp")) delete liquid.filters[filter];
 }
 
+// These take a field's name as text, and would give nothing for a misspelt one.
+for (const name of [
+  "map",
+  "where",
+  "reject",
+  "sum",
+  "sort",
+  "sort_natural",
+  "group_by",
+  "find",
+  "find_index",
+  "has",
+]) {
+  const filter = liquid.filters[name] as (...args: unknown[]) => unknown;
+  liquid.registerFilter(name, function (items: unknown, field: unknown, ...rest: unknown[]) {
+    if (Array.isArray(items) && typeof field === "string") {
+      const path = field.split(".");
+      const meant = meantField(path, items[0]);
+      if (meant !== undefined && items.every((item) => missingField([{ path, index: 0 }], item))) {
+        throw new Error(`No item has a field "${field}", but there is "${meant}"`);
+      }
+    }
+    return filter.call(this, items, field, ...rest);
+  });
+}
+
 function summary(error: unknown): string {
   return messageOf(error).replace(/, line:\d+, col:\d+$/, "");
 }

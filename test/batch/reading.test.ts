@@ -108,7 +108,7 @@ describe("one column", () => {
     expect(await inputs(text)).toEqual(expected.map((text) => ({ text })));
   });
 
-  test.each(["text\nHello, you\nBye, now", "Our tickets\n\ntext\nHello"])(
+  test.each(["text\nHello, you\nBye, now", "Our tickets\n\ntext\nHello", "Tickets\n\ntext\nHello"])(
     "where it could be a title, the choice is the user's: %j",
     async (text) => {
       await expect(inputs(text)).rejects.toThrow(

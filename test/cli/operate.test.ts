@@ -153,6 +153,16 @@ describe("deploys", () => {
   });
 });
 
+test("wake says when its wake-up is only kept, or is left to a worker", async () => {
+  const { run } = project({ "f.yaml": "flow: { waitFor: paid }" });
+  await run("run", "f.yaml", "x", "--id", "a");
+  expect((await run("wake", "a", "payed")).stderr).toContain('No step waits for "payed"');
+  expect(await run("wake", "a", "paid", "--no-wait")).toMatchObject({
+    stdout: expect.stringContaining("goes on in a worker"),
+    stderr: "",
+  });
+});
+
 test("cancel ends a chain that another process is running", async () => {
   const body = `step("slow", async () => { mark("begun"); await until("never"); })`;
   const { start, run, json, lines } = project({ "f.ts": flow(body) });

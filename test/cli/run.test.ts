@@ -27,6 +27,14 @@ describe("run", () => {
     expect(result).toEqual({ n: 21, zip: "1234", vip: false, count: 3, code: "007", key: "k" });
   });
 
+  test("JSON input that would lose digits is refused, and with --json so is bad usage", async () => {
+    const { json } = project({ "echo.mjs": echo });
+    const { error } = await json("run", "echo.mjs", '{"id":12345678901234567890}');
+    expect(error.message).toContain("12345678901234567890 in quotes");
+    expect((await json("run", "echo.mjs", "--idd", "a")).error.code).toBe("INVALID_ARGUMENT");
+    expect(await json("list")).toEqual([]);
+  });
+
   test("--json prints one object, whatever the steps print or return", async () => {
     const body = `() => { console.log("noise"); setInterval(() => {}, 1000); return new Map([["n", 1n]]); }`;
     const { run } = project({ "f.ts": flow(body) });

@@ -369,6 +369,11 @@ test("a condition or a default allows for a missing field, but not for a misspel
       /flow\.yaml:1:\d+: .*Did you mean "approved"/,
     );
   }
+  const lines = [{ price: 2 }, { price: 3 }];
+  expect(
+    await render("{{ input | sum: 'price' }} {{ input | where: 'price' | size }}", lines),
+  ).toBe("5 2");
+  await expect(render("{{ input | sum: 'prcie' }}", lines)).rejects.toThrow(/there is "price"/);
   const order = { shipped: true, line1: "a", name: "b" };
   const orNone = (field) => `{{ ${field} | default: "none" }}`;
   for (const field of ['input["shipper"]', "input.line2", "input.note"]) {

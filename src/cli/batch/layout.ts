@@ -138,7 +138,10 @@ function rivalOf({ above: [first], header, rows: [next] }: Candidate): Line | un
       ? first
       : undefined;
   }
-  return isProse(header) && header.beforeBlank && looksLikeHeader(next) ? next : undefined;
+  // In one column, a word that stands apart from the word below it may be a title.
+  const isLoneWord = header.cells.length === 1 && next && !isProse(next) && !next.beforeBlank;
+  const isTitle = (isProse(header) || isLoneWord) && header.beforeBlank;
+  return isTitle && looksLikeHeader(next) ? next : undefined;
 }
 
 function choose(name: string, sample: string, hints: LayoutHints): Candidate | undefined {

@@ -1,18 +1,9 @@
 import { messageOf } from "../../core/errors.js";
+import { roundedNumberIn } from "../chain/values.js";
 import { LONGEST_ROW, type Row, type Rows, rowTooLong } from "./rows.js";
 import { refusal, type Snapshot } from "./snapshot.js";
 
 const ONE_A_LINE = "JSON Lines has one whole value on each line. Convert it with: jq -c '.[]'";
-/** Strings are matched too, so that digits inside them are passed over. */
-const STRING_OR_NUMBER = /"(?:[^"\\]+|\\.)*"|-?\d[\d.eE+-]*/g;
-
-/** An id of twenty digits would silently become another id. */
-function roundedNumberIn(json: string): string | undefined {
-  if (!/\d{16}/.test(json)) return undefined;
-  const isRounded = (token: string): boolean =>
-    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
-  return json.match(STRING_OR_NUMBER)?.find(isRounded);
-}
 
 function toRow(line: number, text: string): Row {
   try {

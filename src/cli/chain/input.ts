@@ -9,7 +9,7 @@ import { decodeText } from "../../flowfile/decode.js";
 import { usageError } from "../exit.js";
 import { nodesOf } from "../project/load-flow.js";
 import { note } from "../terminal/output.js";
-import { guessValue, parseAssignments, readAssignments, readJson, readValue } from "./values.js";
+import { isJsonText, parseAssignments, readAssignments, readJson, readValue } from "./values.js";
 
 export interface InputOptions {
   inputFile?: string;
@@ -58,8 +58,10 @@ export async function readInput(
   const text = await textOf(argument, inputFile);
   if (text === undefined || inputFormat === "text") return text;
   const schema = inputSchemaOf(node);
-  const isJson = inputFormat === "json" || (!schema && /\.json$/i.test(inputFile ?? ""));
-  if (!isJson && !schema) return /^\s*[[{]/.test(text) ? guessValue(text) : text;
+  const isDocument =
+    /\.json$/i.test(inputFile ?? "") || (/^\s*[[{]/.test(text) && isJsonText(text));
+  const isJson = inputFormat === "json" || (!schema && isDocument);
+  if (!isJson && !schema) return text;
   const reading = isJson ? readJson(text) : readValue(text, schema as JsonSchema);
   if ("value" in reading) return reading.value;
   const given = JSON.stringify(text.slice(0, 200));

@@ -34,17 +34,26 @@ export function describeRequest(request: InputRequest, where: Whereabouts): stri
   return [...describeQuestion(request), ...fields, ...commands];
 }
 
-async function describeWaits(runtime: Runtime, id: string, where: Whereabouts): Promise<string[]> {
+/** The wake-ups that a stored chain waits for, and when its next timer is due. */
+export async function waitsOf(
+  runtime: Runtime,
+  id: string,
+): Promise<{ names: string[]; due?: number }> {
   const waits = (await driverOf(runtime).load(id, {}))?.journal.execution.waits;
-  const names = [...(waits?.open ?? [])].map(waitOf).filter(({ type }) => type === "waitFor");
-  const lines = [...new Set(names.map(({ signature }) => signature))].flatMap((name) => [
+  const named = [...(waits?.open ?? [])].map(waitOf).filter(({ type }) => type === "waitFor");
+  return { names: [...new Set(named.map(({ signature }) => signature))], due: waits?.nextDeadline };
+}
+
+async function describeWaits(runtime: Runtime, id: string, where: Whereabouts): Promise<string[]> {
+  const { names, due } = await waitsOf(runtime, id);
+  const lines = names.flatMap((name) => [
     `It waits for the wake-up ${safeJson(name)}:`,
     `  ${commandLine("wake", [id, name], where)}`,
   ]);
-  if (waits?.nextDeadline === undefined) return lines;
+  if (due === undefined) return lines;
   return [
     ...lines,
-    `Its timer is due at ${formatTime(waits.nextDeadline)}. A worker fires it, and after that time so does:`,
+    `Its timer is due at ${formatTime(due)}. A worker fires it, and after that time so does:`,
     `  ${commandLine("resume", [id], where)}`,
   ];
 }
@@ -64,6 +73,8 @@ export async function describeNext(
     case ChainStatus.ERROR:
       return [`${name} failed. To go on from that step:`, `  ${commandLine("retry", [id], where)}`];
     case ChainStatus.PAUSE_FOR_WAKE_UP:
+      // A wake-up that is stored and not yet read may already have ended the wait.
+      if ((await driverOf(runtime).store.head(id))?.unread) break;
       return [`${name} is paused.`, ...(await describeWaits(runtime, id, where))];
   }
   if (requests.length === 0) {

@@ -20,17 +20,38 @@ const WANTED: Record<string, string> = {
   string: "text",
 };
 
-function parseJson(text: string): unknown {
+/** Strings are matched too, so that digits inside them are passed over. */
+const STRING_OR_NUMBER = /"(?:[^"\\]+|\\.)*"|-?\d[\d.eE+-]*/g;
+
+/** An id of twenty digits would silently become another id. */
+export function roundedNumberIn(json: string): string | undefined {
+  if (!/\d{16}/.test(json)) return undefined;
+  const isRounded = (token: string): boolean =>
+    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+  return json.match(STRING_OR_NUMBER)?.find(isRounded);
+}
+
+export function isJsonText(text: string): boolean {
   try {
-    return JSON.parse(text);
+    JSON.parse(text);
+    return true;
   } catch {
-    return undefined;
+    return false;
   }
+}
+
+function parseJson(text: string): unknown {
+  return isJsonText(text) && roundedNumberIn(text) === undefined ? JSON.parse(text) : undefined;
+}
+
+function quotingAdvice(text: string): string {
+  const rounded = /^\s*[[{]/.test(text) && roundedNumberIn(text);
+  return rounded ? ` with ${rounded} in quotes, since it would lose digits` : "";
 }
 
 export function readJson(text: string): Reading {
   const value = parseJson(text);
-  return value === undefined ? { expected: "JSON" } : { value };
+  return value === undefined ? { expected: `JSON${quotingAdvice(text)}` } : { value };
 }
 
 /** The plain alternatives that a schema allows. */
@@ -125,7 +146,8 @@ export function readValue(text: string, schema: JsonSchema): Reading {
   const spelled = [guessValue(text), text].flatMap((exact) =>
     values.filter((value) => JSON.stringify(value) === JSON.stringify(exact)),
   );
-  return spelled.length > 0 ? { value: spelled[0] } : { expected: describeSchema(schema) };
+  if (spelled.length > 0) return { value: spelled[0] };
+  return { expected: describeSchema(schema) + quotingAdvice(text) };
 }
 
 export function parseAssignments(words: readonly string[]): Assignment[] {

@@ -1,7 +1,10 @@
 import type { Command } from "commander";
 import { type AttendOptions, attend } from "../chain/attend.js";
 import { openChain, storedChainOptions } from "../chain/open.js";
+import { waitsOf } from "../chain/report.js";
 import { guessValue } from "../chain/values.js";
+import { note } from "../terminal/output.js";
+import { safeJson } from "../terminal/text.js";
 
 async function wake(
   id: string,
@@ -11,7 +14,11 @@ async function wake(
 ): Promise<void> {
   const payload = text === undefined ? undefined : guessValue(text);
   const opened = await openChain(id, options);
-  await attend(opened, options, () => opened.chain.wakeUp(name, payload, { wait: options.wait }));
+  await attend(opened, options, async () => {
+    const isEarly = name !== undefined && !(await waitsOf(opened.runtime, id)).names.includes(name);
+    await opened.chain.wakeUp(name, payload, { wait: options.wait });
+    if (isEarly) note(`No step waits for ${safeJson(name)} yet, so it is kept until one does.`);
+  });
 }
 
 export function define(command: Command): void {

@@ -232,6 +232,9 @@ describe("setting up", () => {
       [`postgres://u@${closed}/db?password=hunter2`]: /Check that the server is running/,
       [`postgres://u:12/hunter2@${closed}/db`]: /Percent-encode/,
       [`postgres://u:12#hunter2@${closed}/db`]: /Percent-encode/,
+      [`postgres://${closed}/hunter2?x@${closed}/db`]: /Percent-encode/,
+      [`postgres://${closed}/hunter2?x=y@${closed}/db`]: /Percent-encode/,
+      [`postgres://${closed}/db?user=me@corp`]: /Check that the server is running/,
       [`mysql://u:hunter2@${closed}/db`]: /must look like/,
     };
     for (const [url, advice] of Object.entries(cases)) {

@@ -1,4 +1,4 @@
-// `npm run test:fleet [-- vitest's arguments]` and `npm run bench:fleet [-- speed|takeover|capacity|chaos]`.
+// `npm run test:fleet [-- vitest's arguments]` and `npm run bench:fleet [-- parts of bench/main.ts]`.
 import { spawnSync } from "node:child_process";
 import {
   cpSync,

@@ -1,12 +1,15 @@
 import { FlowError } from "../../core/errors.js";
 
+const MAY_HOLD_AT = /^(user|password|host|options|application_name|ssl[a-z]+)$/;
+
 function parse(text: string): URL | undefined {
   // "postgres://user@/db?host=/run/postgresql" names a socket, and is not a URL without a host.
   const candidate = text.replace(/^([^/]*\/\/[^/]*@)\//, "$1localhost/");
   if (!/^postgres(ql)?:\/\//i.test(candidate) || !URL.canParse(candidate)) return undefined;
   const url = new URL(candidate);
   // An unescaped "/", "?" or "#" in a password would spill it into the parts that errors show.
-  const spilt = url.hash !== "" || (url.pathname || url.search).includes("@");
+  const settings = [...url.searchParams].filter(([name]) => !MAY_HOLD_AT.test(name));
+  const spilt = url.hash !== "" || `${url.pathname}${settings}`.includes("@");
   return spilt ? undefined : url;
 }
 

@@ -49,10 +49,10 @@ async function measure(
 export async function capacity(database: Postgres) {
   const folder = mkdtempSync(join(tmpdir(), "batonflow-capacity-"));
   process.env.DESK_LEDGER = join(folder, "ledger.jsonl");
-  const plain = await measure(database, 200, (runtime) =>
+  const plain = await measure(database, 50, (runtime) =>
     runtime.chain("hundredSteps").executeForResult(0),
   );
-  const tickets = await measure(database, 1200, async (runtime, n) => {
+  const tickets = await measure(database, 300, async (runtime, n) => {
     const chain = runtime.chain("desk");
     chain.onInput((_chain, _parameters, { question }) => chain.resume(answerTo(question)));
     await chain.executeForResult(ticketOf(n).message);

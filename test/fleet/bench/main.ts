@@ -6,7 +6,8 @@ import { capacity } from "./capacity.js";
 import { speed } from "./speed.js";
 
 const PARTS: Record<string, (database: Postgres, service: Temporal) => Promise<object[]>> = {
-  speed,
+  speed: (database, service) => speed(database, service, 1),
+  crowd: (database, service) => speed(database, service, 10),
   capacity,
   /** The kills fall at different points between two renewals of the lease. */
   async takeover(database, service) {

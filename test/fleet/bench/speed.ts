@@ -10,6 +10,8 @@ import { type Postgres, type Temporal, uniqueName } from "../support/servers.js"
 const STEPS = 100;
 const ROUNDS = 5;
 
+SdkRuntime.install({ logger: new DefaultLogger("ERROR"), shutdownSignals: [] });
+
 export const hundredSteps = sequential(
   Array.from({ length: STEPS }, (_, i) => step(`add-${i}`, async (n: number) => n + 1)),
 );
@@ -25,8 +27,7 @@ async function stepsPerSecond(run: () => Promise<unknown>, atOnce: number) {
 }
 
 /** Both are timed from the client's start to its result, in turns, after a round of warming up. */
-export async function speed(database: Postgres, { address }: Temporal) {
-  SdkRuntime.install({ logger: new DefaultLogger("ERROR"), shutdownSignals: [] });
+export async function speed(database: Postgres, { address }: Temporal, atOnce: number) {
   const runtime = new Runtime({
     flows: { hundredSteps },
     store: postgres(database.fresh().url),
@@ -46,7 +47,7 @@ export async function speed(database: Postgres, { address }: Temporal) {
   const theirs = () =>
     client.workflow.execute("plain", { taskQueue, workflowId: uniqueName(), args: [STEPS] });
 
-  const compare = async (atOnce: number) => {
+  const compare = async () => {
     const rates = { ours: [] as number[], theirs: [] as number[] };
     for (let round = 0; round < ROUNDS; round++) {
       rates.ours.push(await stepsPerSecond(ours, atOnce));
@@ -58,7 +59,7 @@ export async function speed(database: Postgres, { address }: Temporal) {
   try {
     return await worker.runUntil(async () => {
       await Promise.all([ours(), theirs()]);
-      return [await compare(1), await compare(10)];
+      return [await compare()];
     });
   } finally {
     await Promise.all([runtime.close(), connection.close(), client.connection.close()]);

@@ -18,6 +18,11 @@ export function jsonOption(): Option {
   return new Option("--json", "print JSON, and ask nothing");
 }
 
+/** Gathers the values of an option that may be repeated. */
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
 /** Reads an option's value as a whole number of at least 1. */
 export function count(text: string): number {
   if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);

@@ -6,6 +6,7 @@ import type { Value } from "./source.js";
 import { closest } from "./suggest.js";
 import {
   checkReferences,
+  checkSpelling,
   type Known,
   knownFields,
   memberOf,
@@ -130,6 +131,7 @@ function compileText(at: Value, text: string, scope: Scope): Expression {
 
   const evaluate: Expression["evaluate"] = (value, ctx) => {
     const data = toData(variablesFor(references, value, ctx)) as Record<string, unknown>;
+    checkSpelling(at, references, data, "input[?'name']");
     try {
       return fromCel(program({ ...data, [ANY_NULL]: null }));
     } catch (error) {

@@ -37,10 +37,13 @@ export function closest(name: string, known: Iterable<string>): string | undefin
   return best;
 }
 
-/** Stricter than `closest`, for where a wrong guess would stop a run. `line1` is not `line2`. */
+/** Stricter than `closest`, for where a wrong guess would stop a run. */
 export function isSlipFor(name: string, known: string): boolean {
   const [a, b] = [fold(name).slice(0, 64), fold(known).slice(0, 64)];
-  return a === b || (a.length > 4 && b.length > 4 && !/\d/.test(a + b) && distance(a, b) === 1);
+  if (a === b) return true;
+  // Data often has both `line1` and `line2`, or `error` and `errors`.
+  if (/\d/.test(a + b) || a === `${b}s` || b === `${a}s`) return false;
+  return a.length > 4 && b.length > 4 && distance(a, b) === 1;
 }
 
 /** A sentence that offers the closest name, or else lists them all. */

@@ -5,6 +5,7 @@ import type { Value } from "./source.js";
 import { closest } from "./suggest.js";
 import {
   checkReferences,
+  checkSpelling,
   meantField,
   missingField,
   type Reference,
@@ -109,23 +110,6 @@ function checkComment({ source, end }: Value): void {
   source.report(end + cut[0].length, message);
 }
 
-/**
- * `if` and `default` allow for a missing field, and so would hide a misspelt one. A name is taken as
- * meant if it is declared or in quotes, or if the template also reads the one that is like it.
- */
-function checkSpelling(at: Value, references: readonly Reference[], variables: object): void {
-  const isRead = (field: string): boolean => references.some(({ path }) => path.includes(field));
-  for (const reference of references) {
-    const { path, index, isDeclared } = reference;
-    const meant = isDeclared ? undefined : meantField(path, variables);
-    if (meant === undefined || isRead(meant)) continue;
-    if (/^[^\s|%}]*\[\s*["']/.test(String(at.data).slice(index))) continue;
-    const advice = 'If it is another field, declare it or put it in quotes, as in input["name"].';
-    const message = `${at.placeAt(index)}: ${missingField([reference], variables)} ${advice}`;
-    throw new FlowError("INVALID_INPUT", message);
-  }
-}
-
 /** Checks a Liquid template and returns its renderer. Values are inserted once, never expanded. */
 export function compileTemplate(at: Value, scope: Scope): (value: unknown, ctx: Context) => string {
   const text = String(at.data);
@@ -142,7 +126,7 @@ export function compileTemplate(at: Value, scope: Scope): (value: unknown, ctx: 
 
   return (value, ctx) => {
     const variables = toData(variablesFor(references, value, ctx), PRINTS_AS_JSON) as object;
-    checkSpelling(at, references, variables);
+    checkSpelling(at, references, variables, 'input["name"]');
     try {
       return liquid.renderSync(templates, variables);
     } catch (error) {

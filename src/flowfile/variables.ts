@@ -1,3 +1,4 @@
+import { FlowError } from "../core/errors.js";
 import { Message } from "../core/message.js";
 import { isPlainObject } from "../core/plain.js";
 import { Prompt } from "../core/prompt.js";
@@ -168,4 +169,26 @@ export function meantField(path: Reference["path"], data: unknown): string | und
     value = (value as Record<string, unknown>)[field];
   }
   return undefined;
+}
+
+/**
+ * What allows for a missing field would also hide a misspelt one. A name is taken as meant if it is
+ * declared or in quotes, as in `example`, or if the same text also reads the one that is like it.
+ */
+export function checkSpelling(
+  at: Value,
+  references: readonly Reference[],
+  data: object,
+  example: string,
+): void {
+  const isRead = (field: string): boolean => references.some(({ path }) => path.includes(field));
+  for (const reference of references) {
+    const { path, index, isDeclared } = reference;
+    const meant = isDeclared ? undefined : meantField(path, data);
+    if (meant === undefined || isRead(meant)) continue;
+    if (/^[^\s|%}]*\[\s*["']/.test(String(at.data).slice(index))) continue;
+    const advice = `If it is another field, declare it or put it in quotes, as in ${example}.`;
+    const message = `${at.placeAt(index)}: ${missingField([reference], data)} ${advice}`;
+    throw new FlowError("INVALID_INPUT", message);
+  }
 }

@@ -374,12 +374,22 @@ test("a condition or a default allows for a missing field, but not for a misspel
     await render("{{ input | sum: 'price' }} {{ input | where: 'price' | size }}", lines),
   ).toBe("5 2");
   await expect(render("{{ input | sum: 'prcie' }}", lines)).rejects.toThrow(/there is "price"/);
-  const order = { shipped: true, line1: "a", name: "b" };
+  const order = { shipped: true, line1: "a", name: "b", errors: [] };
   const orNone = (field) => `{{ ${field} | default: "none" }}`;
-  for (const field of ['input["shipper"]', "input.line2", "input.note"]) {
+  for (const field of ['input["shipper"]', "input.line2", "input.note", "input.error"]) {
     expect(await render(orNone(field), order)).toBe("none");
   }
   expect(await render(`{{ input.shipped }} ${orNone("input.shipper")}`, order)).toBe("true none");
   const declared = "input: { shipped: boolean, shipper?: string }\n";
   expect(await render(orNone("input.shipper"), { shipped: true }, declared)).toBe("none");
+});
+
+test("an expression that allows for a missing field does not for a misspelt one", async () => {
+  const evaluate = async (text) =>
+    (await load(`flow: { value: "${text}" }`)).run({ shipped: true });
+  for (const text of ["has(input.shiped)", "input.?shiped.orValue(false)"]) {
+    await expect(evaluate(text)).rejects.toThrow(/Did you mean "shipped"/);
+  }
+  expect(await evaluate("input[?'shipper'].orValue('none')")).toBe("none");
+  expect(await evaluate("has(input.note)")).toBe(false);
 });

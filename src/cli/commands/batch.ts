@@ -5,7 +5,7 @@ import type { LayoutHints } from "../batch/layout.js";
 import { checkOutput, type Output, openOutput } from "../batch/output.js";
 import { GRACE } from "../chain/attend.js";
 import { interruption } from "../exit.js";
-import { count, DEFAULT_STORE, storeOption } from "../options.js";
+import { count, DEFAULT_STORE, repeated, storeOption } from "../options.js";
 import { type NamedFlow, openRuntime } from "../project/runtime.js";
 import { note, reserveStdout } from "../terminal/output.js";
 
@@ -66,7 +66,6 @@ function encoding(text: string): string {
 }
 
 export function define(command: Command): void {
-  const collect = (word: string, earlier: string[] = []): string[] => [...earlier, word];
   command
     .argument("<flow>", "a module whose default export is a flow, or a YAML or JSON flow file")
     .argument("<file>", "CSV, TSV or JSON Lines")
@@ -77,7 +76,7 @@ export function define(command: Command): void {
       "--name <name>",
       "the batch to continue; a new name starts afresh (default: the file's)",
     )
-    .option("--set <name=value>", "put a value in each chain's memory; may be repeated", collect)
+    .option("--set <name=value>", "put a value in each chain's memory; may be repeated", repeated)
     .option("--delimiter <character>", "what separates cells, if it is not recognised", delimiter)
     .option("--header-line <n>", "the line that has the header, if it is not recognised", count)
     .option("--encoding <name>", "for a file that is not UTF-8, UTF-16 or Windows-1252", encoding)

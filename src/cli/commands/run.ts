@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { type AttendOptions, attend, attendOptions } from "../chain/attend.js";
 import { type BudgetOptions, budgetOf, budgetOptions } from "../chain/budget.js";
 import { checkInput, type InputOptions, readInput, readMemory } from "../chain/input.js";
+import { repeated } from "../options.js";
 import { type NamedFlow, openRuntime } from "../project/runtime.js";
 
 interface Options extends AttendOptions, BudgetOptions, InputOptions {
@@ -21,13 +22,12 @@ async function run(path: string, argument: string | undefined, options: Options)
 
 export function define(command: Command): void {
   const format = new Option("--input-format <format>", "take the input as this, whatever it holds");
-  const collect = (word: string, earlier: string[] = []): string[] => [...earlier, word];
   command
     .argument("<flow>", "a module whose default export is a flow, or a YAML or JSON flow file")
     .argument("[input]", "text or JSON; - reads stdin")
     .option("--id <id>", "the chain's id; the same id and input never start twice")
     .option("-f, --input-file <file>", "read the input from a file")
     .addOption(format.choices(["text", "json"]))
-    .option("--set <name=value>", "put a value in the chain's memory; may be repeated", collect);
+    .option("--set <name=value>", "put a value in the chain's memory; may be repeated", repeated);
   attendOptions(budgetOptions(command)).action(run);
 }

@@ -1,9 +1,10 @@
 import { FlowError } from "../core/errors.js";
 import type { Message } from "../core/message.js";
 import { checkName } from "../core/options.js";
-import { Chain, type RunOptions } from "./chain/chain.js";
+import { Chain } from "./chain/chain.js";
 import { HOST } from "./chain/host.js";
 import { LocalHost } from "./chain/local-host.js";
+import type { RunOptions } from "./chain/options.js";
 import { NODE, type Node } from "./node.js";
 import { cancellation } from "./post.js";
 import { attemptOf, type Context } from "./step/context.js";

@@ -1,7 +1,8 @@
 import { FlowError } from "../core/errors.js";
 import { validate } from "../core/schema.js";
-import { Chain, type ChainOptions } from "../engine/chain/chain.js";
+import { Chain } from "../engine/chain/chain.js";
 import { HOST } from "../engine/chain/host.js";
+import type { ChainOptions } from "../engine/chain/options.js";
 import type { Execution } from "../engine/execution.js";
 import { EventLog } from "../engine/journal/event-log.js";
 import type { Node } from "../engine/node.js";

@@ -208,6 +208,7 @@ describe.each(HOMES)("pauses $name", ({ make }) => {
     const start = (_, ctx) => ctx.sleep("3 days").then(() => []);
     const { chain, reopen } = make(sequential(start, loop(take, { times: 3 })));
     await chain.execute();
+    await expect(chain.wakeUp(undefined, 0)).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
     await chain.wakeUp("item", 1);
     await (await reopen()).wakeUp("item", 2);
     expect(await (await reopen()).wakeUp()).toBe(PAUSE_FOR_WAKE_UP);

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { toMilliseconds } from "../../core/duration.js";
 import { checkAddress, DEFAULT_PORT, serve } from "../../server/serve.js";
 import { interruption } from "../exit.js";
-import { count, storeOption, temporalOption } from "../options.js";
+import { count, repeated, storeOption, temporalOption } from "../options.js";
 import { openRuntime } from "../project/runtime.js";
 import { note, print } from "../terminal/output.js";
 import { safeText } from "../terminal/text.js";
@@ -24,10 +24,6 @@ interface Options {
 function port(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
   throw new InvalidArgumentError("It must be a whole number from 0 to 65535.");
-}
-
-function repeated(text: string, earlier: string[] = []): string[] {
-  return [...earlier, text];
 }
 
 async function serveFlows(paths: string[], options: Options): Promise<void> {

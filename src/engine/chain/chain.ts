@@ -2,61 +2,24 @@ import { FlowError, quoteAll } from "../../core/errors.js";
 import { checkName } from "../../core/options.js";
 import { ignore } from "../../core/promises.js";
 import { ChainStatus } from "../../core/status.js";
-import type { Budget, Usage } from "../../core/usage.js";
+import type { Usage } from "../../core/usage.js";
 import { type Child, toNode } from "../child.js";
 import type { ChainEvent, EventsOptions, EventType } from "../events.js";
 import { NODE } from "../node.js";
 import { leavingChain } from "../outcome.js";
 import { cancellation, findUnfinished } from "../post.js";
 import { type InputRequest, matchAnswer, staleAnswer } from "../request.js";
-import type { Settings } from "../settings.js";
 import type { MemoryView } from "../step/step-memory.js";
 import { HOST, type Host } from "./host.js";
 import { checkListener, type InputListener, type Listener, Listeners } from "./listeners.js";
 import { LocalHost } from "./local-host.js";
+import type { ChainOptions, ResumeOptions, RetryChainOptions, WaitOption } from "./options.js";
 
 declare module "../../core/errors.js" {
   interface FlowErrorMembers {
     /** On `PAUSED`: the chain, which can be resumed. */
     readonly chain?: Chain;
   }
-}
-
-export interface RunOptions extends Settings {
-  /** Aborting it cancels the chain. */
-  signal?: AbortSignal;
-  /** The first entries of the chain's memory. */
-  memory?: Record<string, unknown>;
-  budget?: Budget;
-  onEvent?: Listener;
-  onInput?: InputListener;
-}
-
-export interface ChainOptions extends RunOptions {
-  /** Random by default. */
-  id?: string;
-  /** Text of your own to store with the chain, shown in listings. */
-  labels?: Record<string, string>;
-}
-
-export interface WaitOption {
-  /** With `false`, resolve as soon as it is stored, and leave the running to a worker. */
-  wait?: boolean;
-}
-
-export interface ResumeOptions extends WaitOption {
-  /** The id of the request to answer. Needed when the answer fits several. */
-  request?: string;
-  /** Who answered, for the journal. */
-  by?: string;
-}
-
-export interface RetryChainOptions extends WaitOption {
-  /** The step to record `output` for, in place of running it. */
-  path?: string;
-  output?: unknown;
-  /** Replaces the chain's budget. */
-  budget?: Budget;
 }
 
 /**
@@ -154,7 +117,13 @@ export class Chain<I = any, O = any> {
   /** Ends a `ctx.waitFor(name)`, now or when one comes. Without a name, ends the current sleeps. */
   wakeUp(name?: string, payload?: unknown, { wait = true }: WaitOption = {}): Promise<ChainStatus> {
     return this.#perform(async () => {
-      if (name !== undefined) checkName("The name of a wake-up", name, "INVALID_ARGUMENT");
+      if (name !== undefined || payload !== undefined) {
+        checkName(
+          "The name of a wake-up, which a payload needs,",
+          name as string,
+          "INVALID_ARGUMENT",
+        );
+      }
       const at = this.#host.view.clock.now();
       if (await this.#host.send({ type: "wakeUp", name, payload, at }, wait)) return;
       throw new FlowError("INVALID_STATE", `Chain "${this.id}" has ended, so it cannot be woken.`);

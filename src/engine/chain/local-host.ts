@@ -8,8 +8,9 @@ import type { ChainEvent, EventsOptions } from "../events.js";
 import { Execution, type Hearer } from "../execution.js";
 import { applyPost, cancellation, type Post } from "../post.js";
 import type { InputRequest } from "../request.js";
-import type { Chain, ChainOptions } from "./chain.js";
+import type { Chain } from "./chain.js";
 import type { Host } from "./host.js";
+import type { ChainOptions } from "./options.js";
 
 export function chainExists(id: string, difference: string): FlowError {
   return new FlowError(

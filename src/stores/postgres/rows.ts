@@ -1,15 +1,5 @@
-import type { ChainStatus } from "../../core/status.js";
-import type { ChainHead, ChainSummary, Commit } from "../../engine/store.js";
-
-export interface SummaryRow {
-  id: string;
-  flow: string;
-  status: ChainStatus;
-  labels: string;
-  created_at: number;
-  updated_at: number;
-  wake_at: number | null;
-}
+import type { ChainHead, Commit } from "../../engine/store.js";
+import { type SummaryRow, summaryOf } from "../summary-row.js";
 
 export type HeadRow = SummaryRow & Pick<ChainHead, "entries" | "lease" | "unread">;
 
@@ -22,18 +12,6 @@ export const headColumns = (schema: string): string => `${SUMMARY},
   (SELECT position FROM ${schema}.entries WHERE chain = c.key ORDER BY position DESC LIMIT 1)
     AS entries,
   EXISTS (SELECT FROM ${schema}.inbox WHERE chain = c.key) AS unread`;
-
-export function summaryOf(row: SummaryRow): ChainSummary {
-  return {
-    id: row.id,
-    flow: row.flow,
-    status: row.status,
-    labels: JSON.parse(row.labels),
-    createdAt: row.created_at,
-    updatedAt: row.updated_at,
-    wakeAt: row.wake_at ?? undefined,
-  };
-}
 
 export function headOf(row: HeadRow): ChainHead {
   return { ...summaryOf(row), entries: row.entries, lease: row.lease, unread: row.unread };

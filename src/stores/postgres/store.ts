@@ -13,17 +13,10 @@ import type {
   StoredChain,
   StoredPost,
 } from "../../engine/store.js";
+import { type SummaryRow, summaryOf } from "../summary-row.js";
 import type { Database } from "./database.js";
 import { Notifications } from "./notifications.js";
-import {
-  argumentsOf,
-  type HeadRow,
-  headColumns,
-  headOf,
-  SUMMARY,
-  type SummaryRow,
-  summaryOf,
-} from "./rows.js";
+import { argumentsOf, type HeadRow, headColumns, headOf, SUMMARY } from "./rows.js";
 import { CHAIN_TABLES } from "./schema.js";
 
 const PRUNE_BATCH = 200;

@@ -13,67 +13,23 @@ import type {
   StoredChain,
   StoredPost,
 } from "../../engine/store.js";
+import { type SummaryRow, summaryOf } from "../summary-row.js";
 import type { Connection } from "./connection.js";
 import type { Value } from "./driver.js";
+import {
+  APPEND,
+  ENTRIES,
+  HEAD,
+  type HeadRow,
+  headOf,
+  INBOX,
+  NUMBER,
+  placesOf,
+  SUMMARY,
+} from "./rows.js";
 
 const FINAL = ChainStatus.FINISHED_NORMAL;
 const PRUNE_BATCH = 200;
-
-/** The rows of a table keyed by `place` that belong to the chain whose key is `key`. */
-const placesOf = (key: string): string =>
-  `place BETWEEN ${key} << 32 AND (${key} << 32) | 0xffffffff`;
-const NUMBER = "place & 0xffffffff";
-
-const SUMMARY = "id, flow, status, labels, created_at, updated_at, wake_at";
-const HEAD = `SELECT key, ${SUMMARY}, token, lease_until, takeovers,
-  (SELECT ${NUMBER} FROM entries WHERE ${placesOf("key")} ORDER BY place DESC LIMIT 1) AS entries,
-  EXISTS (SELECT 1 FROM inbox WHERE ${placesOf("key")}) AS unread
-  FROM chains WHERE id = ?`;
-const APPEND =
-  "INSERT INTO entries SELECT (key << 32) | ?, ? FROM chains WHERE id = ? AND token = ?";
-const INBOX = `SELECT id AS chainId, ${NUMBER} AS number, data FROM chains JOIN inbox ON ${placesOf("key")}
-  WHERE id IN (SELECT value FROM json_each(?)) ORDER BY place`;
-// Numbers are bound as floats, so `+` in place of `|` would round once keys pass two million.
-const ENTRIES = `SELECT data FROM entries
-  WHERE place > ((SELECT key FROM chains WHERE id = ?1) << 32) | ?2
-    AND place <= ((SELECT key FROM chains WHERE id = ?1) << 32) | min(?2 + ?3, 0xffffffff)
-  ORDER BY place`;
-
-interface SummaryRow {
-  id: string;
-  flow: string;
-  status: ChainStatus;
-  labels: string;
-  created_at: number;
-  updated_at: number;
-  wake_at: number | null;
-}
-
-interface HeadRow extends SummaryRow {
-  key: number;
-  token: string | null;
-  lease_until: number;
-  takeovers: number;
-  entries: number;
-  unread: number;
-}
-
-function summaryOf(row: SummaryRow): ChainSummary {
-  return {
-    id: row.id,
-    flow: row.flow,
-    status: row.status,
-    labels: JSON.parse(row.labels),
-    createdAt: row.created_at,
-    updatedAt: row.updated_at,
-    wakeAt: row.wake_at ?? undefined,
-  };
-}
-
-function headOf(row: HeadRow): ChainHead {
-  const lease = row.token === null ? "none" : row.lease_until > Date.now() ? "held" : "expired";
-  return { ...summaryOf(row), entries: row.entries, lease, unread: row.unread === 1 };
-}
 
 function isOnlyAnEntry(commit: Commit): boolean {
   const { blobs, memory, opened, closed, release, progressed, durable } = commit;

@@ -1,0 +1,36 @@
+import type { ChainHead } from "../../engine/store.js";
+import { type SummaryRow, summaryOf } from "../summary-row.js";
+
+/** The rows of a table keyed by `place` that belong to the chain whose key is `key`. */
+export const placesOf = (key: string): string =>
+  `place BETWEEN ${key} << 32 AND (${key} << 32) | 0xffffffff`;
+export const NUMBER = "place & 0xffffffff";
+
+export const SUMMARY = "id, flow, status, labels, created_at, updated_at, wake_at";
+export const HEAD = `SELECT key, ${SUMMARY}, token, lease_until, takeovers,
+  (SELECT ${NUMBER} FROM entries WHERE ${placesOf("key")} ORDER BY place DESC LIMIT 1) AS entries,
+  EXISTS (SELECT 1 FROM inbox WHERE ${placesOf("key")}) AS unread
+  FROM chains WHERE id = ?`;
+export const APPEND =
+  "INSERT INTO entries SELECT (key << 32) | ?, ? FROM chains WHERE id = ? AND token = ?";
+export const INBOX = `SELECT id AS chainId, ${NUMBER} AS number, data FROM chains JOIN inbox ON ${placesOf("key")}
+  WHERE id IN (SELECT value FROM json_each(?)) ORDER BY place`;
+// Numbers are bound as floats, so `+` in place of `|` would round once keys pass two million.
+export const ENTRIES = `SELECT data FROM entries
+  WHERE place > ((SELECT key FROM chains WHERE id = ?1) << 32) | ?2
+    AND place <= ((SELECT key FROM chains WHERE id = ?1) << 32) | min(?2 + ?3, 0xffffffff)
+  ORDER BY place`;
+
+export interface HeadRow extends SummaryRow {
+  key: number;
+  token: string | null;
+  lease_until: number;
+  takeovers: number;
+  entries: number;
+  unread: number;
+}
+
+export function headOf(row: HeadRow): ChainHead {
+  const lease = row.token === null ? "none" : row.lease_until > Date.now() ? "held" : "expired";
+  return { ...summaryOf(row), entries: row.entries, lease, unread: row.unread === 1 };
+}

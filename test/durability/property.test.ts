@@ -23,7 +23,7 @@ const cases = fc.record({
 });
 
 /** Plays everyone outside the chain for one process's life: answers, wakes, repairs and retries. */
-async function operate({ runtime, world, clock, driver, done }) {
+async function operate({ runtime, world, clock, driver, done, sent }) {
   const options = { wait: driver !== "worker" };
   const answer = async (chain, { id, question, remembered, deadline }) => {
     if (deadline !== undefined) return;
@@ -57,7 +57,12 @@ async function operate({ runtime, world, clock, driver, done }) {
     const moves = chain.requests.map((request) => (handle) => answer(handle, request));
     for (const name of [...world.awaited].filter((name) => !done.has(name))) {
       moves.push(async (handle) => {
-        await handle.wakeUp(name, hash("reply", name), options);
+        const isRepeat = sent.has(name);
+        sent.add(name);
+        await handle.wakeUp(name, hash("reply", name), options).catch((error) => {
+          // A crash hid that the first one had landed, and the chain has finished on it since.
+          if (!isRepeat || error.code !== "INVALID_STATE") throw error;
+        });
         done.add(name);
       });
     }
@@ -81,6 +86,7 @@ async function check({ program, crashes, order, store: kind, driver }, totals) {
   const events = async () => collect((await reader.open("c")).events());
   const finishes = (all) => all.flatMap((e) => (e.type === "step.finish" ? e.path : []));
   const done = new Set();
+  const sent = new Set();
 
   let chain: Chain | undefined;
   for (let lives = 0; !chain; lives++) {
@@ -93,7 +99,7 @@ async function check({ program, crashes, order, store: kind, driver }, totals) {
       clock,
       onError: (error) => life.dead || world.violations.push(error),
     });
-    chain = await operate({ runtime, world, clock, driver, done }).catch((error) => {
+    chain = await operate({ runtime, world, clock, driver, done, sent }).catch((error) => {
       if (!life.dead) throw error;
     });
     await runtime.close({ timeout: 0 });

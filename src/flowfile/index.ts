@@ -6,7 +6,8 @@ import type { Flow } from "../engine/flow.js";
 import { compileStep } from "./compile.js";
 import { loadEnv } from "./env.js";
 import { compileFile } from "./file.js";
-import { isFile, Project } from "./project.js";
+import { isFile } from "./is-file.js";
+import { Project } from "./project.js";
 import type { Site } from "./site.js";
 
 export { toMermaid } from "./mermaid.js";

@@ -3,6 +3,7 @@ import { dirname, isAbsolute, parse as parsePath, relative, resolve } from "node
 import { pathToFileURL } from "node:url";
 import { FlowError, messageOf } from "../core/errors.js";
 import { decodeText } from "./decode.js";
+import { isFile } from "./is-file.js";
 import { parse } from "./parse.js";
 import { Problems, Source, type Value } from "./source.js";
 import { suggest } from "./suggest.js";
@@ -28,14 +29,6 @@ async function importLocal(path: string): Promise<Exports> {
   // Modules compiled to CommonJS keep their exports one level down.
   const inner = module.default as Exports | undefined;
   return inner?.__esModule ? inner : module;
-}
-
-export function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }
 
 function shown(path: string): string {

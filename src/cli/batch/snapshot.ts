@@ -25,7 +25,7 @@ async function* piecesOf(file: FileHandle, from: number | null): AsyncGenerator<
   }
 }
 
-async function openInput(path: string): Promise<FileHandle> {
+async function openHandle(path: string): Promise<FileHandle> {
   try {
     const stats = await stat(path);
     if (stats.isDirectory()) throw refusal(`${path} is a folder. Name a file in it.`);
@@ -53,7 +53,7 @@ export class Snapshot {
   ) {}
 
   static async of(path: string, encoding?: string): Promise<Snapshot> {
-    const input = await openInput(path);
+    const input = await openHandle(path);
     const temporary = join(tmpdir(), `batonflow-${randomId()}`);
     const snapshot = new Snapshot(path, await open(temporary, "wx+", 0o600));
     try {

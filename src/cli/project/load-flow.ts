@@ -1,10 +1,11 @@
-import { realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { dirname, extname, resolve } from "node:path";
 import { FlowError, messageOf, quoteAll } from "../../core/errors.js";
 import { type AnyChild, toNode } from "../../engine/child.js";
 import type { Classes } from "../../engine/journal/codec.js";
 import type { Node } from "../../engine/node.js";
 import { loadEnv } from "../../flowfile/env.js";
+import { isFile } from "../../flowfile/is-file.js";
 import { importModule } from "./import-module.js";
 
 /** What a flow's file exports. */
@@ -23,14 +24,6 @@ export interface FlowModule {
 
 const CODE = [".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs"];
 const DATA = [".yaml", ".yml", ".json"];
-
-export function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
 
 /** Whether it is a YAML or JSON file, and not a module. */
 export function isFlowFile(path: string): boolean {

@@ -34,9 +34,17 @@ export interface ConnectionOptions {
   readonly busyMs: number;
 }
 
-/** One connection, opened on first use, that turns SQLite's faults into clear errors. */
+/**
+ * One connection, opened on first use, that turns SQLite's faults into clear errors.
+ *
+ * libsql never resets a prepared statement that met a lock. SQLite takes it for still running, and so
+ * commits no later write of that connection. Every write is therefore made in a transaction, whose
+ * `BEGIN IMMEDIATE` is not a prepared statement and meets the lock in its place.
+ */
 export class Connection {
   private database: Database | undefined;
+  /** A read met a lock, as it can while another process recovers the log. It was never reset. */
+  private spoilt = false;
   private readonly statements = new Map<string, Statement>();
 
   constructor(
@@ -44,32 +52,22 @@ export class Connection {
     private readonly options: ConnectionOptions,
   ) {}
 
+  /** For use inside `transaction`. Returns the number of rows changed. */
   run(sql: string, ...values: Value[]): number {
-    return this.statement(sql).run(values);
+    return this.execute("run", sql, values) as number;
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.statement(sql).get(values) as Row | undefined;
+    return this.execute("get", sql, values) as Row | undefined;
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.statement(sql).all(values) as Row[];
+    return this.execute("all", sql, values) as Row[];
   }
 
-  /** Runs one statement, or a transaction, again and again for as long as the file is locked. */
-  async attempt<T>(work: () => T): Promise<T> {
-    let deadline: number | undefined;
-    for (;;) {
-      try {
-        return work();
-      } catch (error) {
-        // libsql leaves a failed statement in a state where it fails again.
-        this.statements.clear();
-        deadline ??= Date.now() + this.options.busyMs;
-        if (!BUSY.test(messageOf(error)) || Date.now() >= deadline) throw explain(this.path, error);
-      }
-      await waitAtMost(1 + Math.random() * 10);
-    }
+  /** Runs one statement that writes nothing. */
+  read<T>(work: () => T): Promise<T> {
+    return this.attempt(work);
   }
 
   /** A `"durable"` transaction is on the disk, and not just with the system, when it returns. */
@@ -91,6 +89,7 @@ export class Connection {
     const { database } = this;
     if (!database) return;
     this.database = undefined;
+    this.spoilt = false;
     this.statements.clear();
     try {
       database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
@@ -98,6 +97,33 @@ export class Connection {
       // The log stays beside the file, and the next process to open it reads it.
     }
     database.close();
+  }
+
+  /** Runs `work` again and again for as long as the file is locked. */
+  private async attempt<T>(work: () => T): Promise<T> {
+    let deadline: number | undefined;
+    for (;;) {
+      try {
+        return work();
+      } catch (error) {
+        // libsql leaves a failed statement in a state where it fails again.
+        this.statements.clear();
+        if (this.spoilt) this.close();
+        deadline ??= Date.now() + this.options.busyMs;
+        if (!BUSY.test(messageOf(error)) || Date.now() >= deadline) throw explain(this.path, error);
+      }
+      await waitAtMost(1 + Math.random() * 10);
+    }
+  }
+
+  private execute(method: keyof Statement, sql: string, values: Value[]): unknown {
+    const statement = this.statement(sql);
+    try {
+      return statement[method](values);
+    } catch (error) {
+      this.spoilt = BUSY.test(messageOf(error));
+      throw error;
+    }
   }
 
   private statement(sql: string): Statement {

@@ -89,7 +89,9 @@ export class SqliteStore implements Store {
     const { db } = this;
     if (isOnlyAnEntry(commit)) {
       const { position, entry } = commit;
-      return db.attempt(() => (db.run(APPEND, position, entry, chainId, token) ? "kept" : "lost"));
+      return db.transaction("write", () =>
+        db.run(APPEND, position, entry, chainId, token) ? "kept" : "lost",
+      );
     }
     return db.transaction(commit.durable ? "durable" : "write", () => {
       const sql = "SELECT key FROM chains WHERE id = ? AND token = ?";
@@ -117,11 +119,11 @@ export class SqliteStore implements Store {
   }
 
   inbox(chainIds: readonly string[]): Promise<StoredPost[]> {
-    return this.db.attempt(() => this.posts(chainIds));
+    return this.db.read(() => this.posts(chainIds));
   }
 
   async head(chainId: string): Promise<ChainHead | undefined> {
-    const row = await this.db.attempt(() => this.db.get<HeadRow>(HEAD, chainId));
+    const row = await this.db.read(() => this.db.get<HeadRow>(HEAD, chainId));
     return row && headOf(row);
   }
 
@@ -150,13 +152,13 @@ export class SqliteStore implements Store {
   }
 
   entries(chainId: string, after: number, limit: number): Promise<string[]> {
-    return this.db.attempt(() => this.texts(ENTRIES, chainId, after, limit));
+    return this.db.read(() => this.texts(ENTRIES, chainId, after, limit));
   }
 
   async blobs(chainId: string, ids: readonly number[]): ReturnType<Store["blobs"]> {
     const sql = `SELECT ${NUMBER} AS id, data FROM blobs WHERE place IN
       (SELECT ((SELECT key FROM chains WHERE id = ?) << 32) | value FROM json_each(?))`;
-    const rows = await this.db.attempt(() =>
+    const rows = await this.db.read(() =>
       this.db.all<{ id: number; data: string }>(sql, chainId, JSON.stringify(ids)),
     );
     return rows.map(({ id, data }) => [id, data]);
@@ -180,7 +182,7 @@ export class SqliteStore implements Store {
     }
     const sql = `SELECT ${SUMMARY} FROM chains WHERE ${conditions.join(" AND ")}
       ORDER BY key ${newestFirst ? "DESC" : ""} LIMIT ?`;
-    return (await this.db.attempt(() => this.db.all<SummaryRow>(sql, ...values, limit))).map(
+    return (await this.db.read(() => this.db.all<SummaryRow>(sql, ...values, limit))).map(
       summaryOf,
     );
   }
@@ -188,7 +190,7 @@ export class SqliteStore implements Store {
   requests({ now, flow, after = "", limit = -1 }: RequestQuery): Promise<string[]> {
     const sql = `SELECT data FROM requests WHERE id > ?1 AND (deadline IS NULL OR deadline > ?2)
       AND (?3 IS NULL OR (SELECT flow FROM chains WHERE key = chain) = ?3) ORDER BY id LIMIT ?4`;
-    return this.db.attempt(() => this.texts(sql, after, now, flow ?? null, limit));
+    return this.db.read(() => this.texts(sql, after, now, flow ?? null, limit));
   }
 
   due({ now, flows, except, limit }: DueQuery): Promise<string[]> {

@@ -25,12 +25,12 @@ async function lock(file, sql) {
 test("a step that is announced as finished is stored, though its write met a lock", async () => {
   const file = join(scratch(), "chains.db");
   const store = new SqliteStore(new Connection(file, { fullSync: false, busyMs: 50_000 }));
-  let release;
+  let release = () => {};
   const commit = store.commit.bind(store);
   // The first try of a write is made within the call, so it is sure to meet the lock.
   store.commit = (...given) => {
     const writing = commit(...given);
-    release?.();
+    release();
     return writing;
   };
   const ran = [];

@@ -3,8 +3,7 @@ import { sqlite } from "batonflow/sqlite";
 import { testClock } from "batonflow/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { aborted, collect, gate, runtimeFor } from "../support/harness.js";
-import { STORES } from "./stores.js";
+import { aborted, collect, gate, runtimeFor, STORES } from "../support/harness.js";
 
 const { ERROR, FINISHED_ABNORMAL, FINISHED_NORMAL, PAUSE_FOR_INPUT, READY, START } = ChainStatus;
 const ask = step("ask", async (about, ctx) => (await ctx.ask(`${about}?`, { n: z.number() })).n);

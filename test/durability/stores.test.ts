@@ -1,7 +1,7 @@
 import { memoryStore } from "batonflow";
 import { storeConformance } from "batonflow/testing";
 import { describe, expect, test } from "vitest";
-import { STORES } from "./stores.js";
+import { STORES } from "../support/harness.js";
 
 describe.each(STORES)("$name", ({ connect }) => {
   for (const { name, run } of storeConformance(() => connect()())) test(name, run);

@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { ChainStatus, FlowError, Message, Prompt, sequential, step } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
 import { describe, expect, test } from "vitest";
-import { collect, runtimeFor, scratch } from "../support/harness.js";
-import { STORES } from "./stores.js";
+import { collect, runtimeFor, STORES, scratch } from "../support/harness.js";
 
 const pause = step("pause", async (value, ctx) => {
   await ctx.waitFor("go");

@@ -2,8 +2,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Chain, memoryStore, Runtime } from "batonflow";
+import { postgres } from "batonflow/postgres";
 import { sqlite } from "batonflow/sqlite";
 import { onTestFinished } from "vitest";
+import { freshSchema, ifPostgres } from "./postgres.js";
 
 /** A folder that is removed when the test ends. */
 export function scratch() {
@@ -49,18 +51,34 @@ export async function collect<T>(items: AsyncIterable<T>) {
   return all;
 }
 
-function stored(newStores) {
-  return (flow, options = {}) => {
-    const connect = newStores();
-    const runtime = () => runtimeFor({ flows: { flow }, store: connect() });
-    const chain = runtime().chain("flow", options);
-    return { chain, reopen: () => runtime().open(chain.id, options) };
-  };
-}
+/** For `describe.each`. `connect` makes an empty store, and gives a way for each runtime to reach it. */
+export const STORES = [
+  {
+    name: "the memory store",
+    connect() {
+      const store = memoryStore();
+      return () => store;
+    },
+  },
+  {
+    name: "SQLite",
+    connect() {
+      const file = join(scratch(), "chains.db");
+      return () => sqlite(file);
+    },
+  },
+  ...ifPostgres({
+    name: "PostgreSQL",
+    connect() {
+      const { url } = freshSchema();
+      return () => postgres(url, { poolSize: 2 });
+    },
+  }),
+];
 
 /**
- * The three places a chain can live, for `describe.each`. `reopen` gives the chain as another
- * runtime would see it, sharing nothing but the store.
+ * The places a chain can live, for `describe.each`. `reopen` gives the chain as another runtime
+ * would see it, sharing nothing but the store.
  */
 export const HOMES = [
   {
@@ -70,18 +88,13 @@ export const HOMES = [
       return { chain, reopen: async () => chain };
     },
   },
-  {
-    name: "on the memory store",
-    make: stored(() => {
-      const store = memoryStore();
-      return () => store;
-    }),
-  },
-  {
-    name: "on SQLite",
-    make: stored(() => {
-      const file = join(scratch(), "chains.db");
-      return () => sqlite(file);
-    }),
-  },
+  ...STORES.map(({ name, connect }) => ({
+    name: `on ${name}`,
+    make(flow, options = {}) {
+      const store = connect();
+      const runtime = () => runtimeFor({ flows: { flow }, store: store() });
+      const chain = runtime().chain("flow", options);
+      return { chain, reopen: () => runtime().open(chain.id, options) };
+    },
+  })),
 ];

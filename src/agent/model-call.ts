@@ -1,5 +1,3 @@
-import { backoff } from "../core/backoff.js";
-import { toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { Message } from "../core/message.js";
 import { type ModelOptions, mergeModelOptions } from "../core/model-options.js";
@@ -8,10 +6,10 @@ import { toFlow } from "../engine/flow.js";
 import { attemptOf, type Context } from "../engine/step/context.js";
 import { type RetryOptions, stepNode } from "../engine/step/spec.js";
 import type { LanguageModel } from "./language-model.js";
-import { ModelError } from "./model-error.js";
 import { defineSchema } from "./schemas.js";
 import { streamReply } from "./stream-reply.js";
 import { shorten } from "./text.js";
+import { Tries } from "./tries.js";
 import type { ModelRequest } from "./wire.js";
 
 /** How an agent reaches its models. */
@@ -26,44 +24,6 @@ export interface ModelAccess {
 interface Call extends Pick<ModelRequest, "messages" | "tools" | "outputSchema"> {
   /** The reply is data for the program: it is not streamed, and is useless unless it is whole. */
   readonly silent: boolean;
-}
-
-const FIRST_DELAY_MS = 500;
-/** A retry holds its process while it waits, so a longer wait is left to a fallback or a person. */
-const LONGEST_RETRY_AFTER_MS = 300_000;
-
-/** Gives each model its tries, then moves to the next. */
-class Tries {
-  private index = 0;
-  private failures = 0;
-
-  constructor(private readonly access: ModelAccess) {}
-
-  get model(): LanguageModel {
-    return this.access.models[this.index] as LanguageModel;
-  }
-
-  goOn(error: unknown): boolean {
-    const { attempts = 3, when } = this.access.retry ?? {};
-    const fault = error instanceof ModelError ? error : undefined;
-    const canWait = (fault?.retryAfter ?? 0) <= LONGEST_RETRY_AFTER_MS;
-    if (++this.failures < attempts && canWait && (when ? when(error) : fault?.transient))
-      return true;
-    if (!fault || this.index + 1 === this.access.models.length) return false;
-    this.index++;
-    this.failures = 0;
-    return true;
-  }
-
-  delay(error: unknown): number {
-    if (this.failures === 0) return 0;
-    const { delay = FIRST_DELAY_MS } = this.access.retry ?? {};
-    const asked = error instanceof ModelError ? (error.retryAfter ?? 0) : 0;
-    if (typeof delay === "function") {
-      return Math.max(asked, toMilliseconds(delay(this.failures, error), "retry.delay"));
-    }
-    return Math.max(asked, backoff(toMilliseconds(delay), this.failures));
-  }
 }
 
 const givenUp = new WeakSet<object>();
@@ -84,12 +44,26 @@ function checkWhole({ finishReason, text }: Message): void {
   }
 }
 
+function checkReply(reply: unknown): asserts reply is Message | string {
+  if (reply instanceof Message || typeof reply === "string") return;
+  throw new FlowError(
+    "INVALID_FLOW",
+    `A middleware returned ${describeType(reply)} for a model call. Return a Message, or what next() gave.`,
+  );
+}
+
+/** Checked inside the call's step, so that a wrong reply is not recorded and `retry()` asks again. */
+const REPLY = defineSchema<Message | string>({}, (value) => {
+  checkReply(value);
+  return { value };
+});
+
 /** Asks the model for one reply, as a recorded child of the step that `ctx` belongs to. */
 export async function callModel(ctx: Context, access: ModelAccess, call: Call): Promise<Message> {
   const { silent, ...content } = call;
   const { settings } = attemptOf(ctx).execution;
   const modelOptions = mergeModelOptions(access.modelOptions, settings.modelOptions);
-  const tries = new Tries(access);
+  const tries = new Tries(access.models, access.retry);
 
   const body = async (request: ModelRequest, own: Context): Promise<Message> => {
     if (!Array.isArray(request?.messages) || !request.model) {
@@ -110,12 +84,8 @@ export async function callModel(ctx: Context, access: ModelAccess, call: Call): 
   const input = defineSchema<ModelRequest>({}, () => ({
     value: { ...content, model: tries.model, modelOptions },
   }));
-  const retry: RetryOptions = {
-    attempts: Infinity,
-    when: (error) => tries.goOn(error),
-    delay: (_, error) => tries.delay(error),
-  };
-  const node = stepNode("model", body, { input, retry }, { kind: "model", speaksForParent: true });
+  const role = { kind: "model", speaksForParent: true, retryPolicy: tries };
+  const node = stepNode("model", body, { input, output: REPLY }, role);
 
   let reply: unknown;
   try {
@@ -124,10 +94,7 @@ export async function callModel(ctx: Context, access: ModelAccess, call: Call): 
     givenUp.add(Object(error));
     throw error;
   }
-  if (reply instanceof Message) return reply;
-  if (typeof reply === "string") return new Message("assistant", reply);
-  throw new FlowError(
-    "INVALID_FLOW",
-    `A middleware returned ${describeType(reply)} for a model call. Return a Message, or what next() gave.`,
-  );
+  // Release 0.1.0 recorded a reply unchecked.
+  checkReply(reply);
+  return typeof reply === "string" ? new Message("assistant", reply) : reply;
 }

@@ -55,6 +55,7 @@ export class Execution {
   private walking = false;
   private ownMemory: Memory | undefined = undefined;
   private ownWaits: Waits | undefined = undefined;
+  private ownRetrying: Map<Frame, number> | undefined = undefined;
   private ownFacts: Map<string, unknown> | undefined = undefined;
 
   constructor(
@@ -65,7 +66,7 @@ export class Execution {
     this.limits = limitsOf(settings);
   }
 
-  // Most runs need none of these four, so they are made on first use.
+  // Most runs need none of these five, so they are made on first use.
   get id(): string {
     this.ownId ??= randomId();
     return this.ownId;
@@ -79,6 +80,12 @@ export class Execution {
   get waits(): Waits {
     this.ownWaits ??= new Waits(this);
     return this.ownWaits;
+  }
+
+  /** The steps that are waiting out a retry delay, with the time at which each ends. */
+  get retrying(): Map<Frame, number> {
+    this.ownRetrying ??= new Map();
+    return this.ownRetrying;
   }
 
   /** Stored values that belong to the chain as a whole. */

@@ -12,6 +12,8 @@ export interface Note {
   /** A step is not entered again until something it waits for arrives. */
   paused?: boolean;
   attempt?: number;
+  /** When that attempt may start, and what the retry policy has to remember. */
+  retry?: { at: number; state?: unknown };
   /** An `atMostOnce` step has begun, and how it ended is not known. */
   begun?: boolean;
   /** How many events of each name this attempt has emitted. */
@@ -229,6 +231,7 @@ export class Frame {
     const reply = this.note?.reply && { id: this.note.reply.id };
     this.mark({
       attempt: undefined,
+      retry: undefined,
       emitted: undefined,
       paused: undefined,
       delivered: undefined,

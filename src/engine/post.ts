@@ -70,7 +70,7 @@ function retry(execution: Execution, post: Extract<Post, { type: "retry" }>): vo
   if (root?.ended) root.reopen();
   // The steps that the failure aborted get fresh attempts too.
   for (const frame of root?.subtree() ?? []) {
-    if (!frame.ended && frame.note?.attempt) frame.mark({ attempt: undefined });
+    if (!frame.ended && frame.note?.attempt) frame.mark({ attempt: undefined, retry: undefined });
   }
   execution.wanted = true;
 }

@@ -82,6 +82,7 @@ export class Attempt implements Occupant {
   start(): void {
     const { frame, execution } = this;
     frame.occupant = frame.attempt = this;
+    this.spec.retryPolicy?.resume?.(frame.note?.retry?.state);
     const delay = overdueTurn() ?? (frame.capture ?? execution.stream)?.backlog;
     if (delay || execution.journal || this.spec.prepares || frame.note) {
       this.prepare(delay).catch((thrown) => this.fail(thrown));

@@ -1,12 +1,10 @@
-import { backoff } from "../../core/backoff.js";
-import { toMilliseconds } from "../../core/duration.js";
 import type { ErrorCode, FlowError } from "../../core/errors.js";
 import { Message } from "../../core/message.js";
-import type { Frame } from "../frame.js";
 import { ABORTED, exit, failure, halted, isFatal, PAUSED, toFlowError } from "../outcome.js";
 import type { Attempt } from "./attempt.js";
 import { markPerceived } from "./perception.js";
 import { publishReply, signReply } from "./reply.js";
+import type { RetryPolicy } from "./retry.js";
 import { commitWrites } from "./writes.js";
 
 /**
@@ -76,26 +74,21 @@ function abort(attempt: Attempt): void {
 
 /** Trying again would repeat the step's effects only to be refused in the same way. */
 const PERMANENT: readonly ErrorCode[] = ["NOT_STORABLE", "LIMIT_EXCEEDED", "INVALID_FLOW"];
-const DEFAULT_DELAY_MS = 100;
 
-function retryDelay(attempt: Attempt, error: FlowError): number | undefined {
-  const { retry } = attempt.spec;
-  if (!retry || !attempt.announced || attempt.frame.reason) return undefined;
-  if (attempt.number >= (retry.attempts ?? 3)) return undefined;
+type NextTry = ReturnType<RetryPolicy["next"]>;
+
+function nextTry(attempt: Attempt, error: FlowError): NextTry {
+  if (!attempt.announced || attempt.frame.reason) return undefined;
   if (isFatal(failure(error)) || PERMANENT.includes(error.code)) return undefined;
-  if (retry.when && !retry.when(attempt.thrown)) return undefined;
-  if (typeof retry.delay === "function") {
-    return toMilliseconds(retry.delay(attempt.number, attempt.thrown), "retry.delay");
-  }
-  return backoff(toMilliseconds(retry.delay ?? DEFAULT_DELAY_MS), attempt.number);
+  return attempt.spec.retryPolicy?.next(attempt.number, attempt.thrown);
 }
 
 function fail(attempt: Attempt, cause: FlowError): void {
   const { frame } = attempt;
   let error = cause;
-  let delay: number | undefined;
+  let next: NextTry;
   try {
-    delay = retryDelay(attempt, error);
+    next = nextTry(attempt, error);
   } catch (thrown) {
     error = toFlowError(thrown, frame.path);
   }
@@ -103,26 +96,15 @@ function fail(attempt: Attempt, cause: FlowError): void {
   if (frame.note?.begun && !unknown) frame.mark({ begun: undefined });
   frame.abortChildren(error);
   const discard = attempt.reply?.id;
-  if (delay === undefined) {
+  if (!next) {
     attempt.publish("step.error", { error, discard });
     frame.settle(failure(error));
     return;
   }
+  const { delay, state } = next;
   attempt.publish("step.retry", { error, delay, discard });
-  const next = attempt.number + 1;
+  const number = attempt.number + 1;
   frame.reopen();
-  frame.mark({ attempt: next });
-  startAfter(frame, delay);
-}
-
-function startAfter(frame: Frame, delay: number): void {
-  if (delay === 0 || frame.reason) return void frame.start();
-  const { clock } = frame.execution;
-  const cancel = clock.at(clock.now() + delay, () => frame.start());
-  frame.occupant = {
-    onAbort() {
-      cancel();
-      frame.settle(ABORTED);
-    },
-  };
+  frame.mark({ attempt: number, retry: { at: frame.execution.clock.now() + delay, state } });
+  frame.start();
 }

@@ -4,23 +4,14 @@ import { checkCount, checkName, checkOptions } from "../../core/options.js";
 import { describeType } from "../../core/plain.js";
 import { checkFields, checkSchema, type Fields, type Schema } from "../../core/schema.js";
 import type { Listener } from "../chain/listeners.js";
+import type { Note } from "../frame.js";
 import type { Node } from "../node.js";
 import { PAUSED } from "../outcome.js";
 import { Attempt } from "./attempt.js";
 import type { Context } from "./context.js";
+import { policyOf, type RetryOptions, type RetryPolicy, waitToRetry } from "./retry.js";
 
-export interface RetryOptions {
-  /** Counts the first try. Default 3. */
-  attempts?: number;
-  /**
-   * The wait before the second try, which then doubles, with jitter. Default 100 ms. A function
-   * gives the exact wait after the attempt that failed.
-   */
-  delay?: Duration | ((attempt: number, error: unknown) => Duration);
-  /** Gets what the step threw. By default every error is retried. */
-  // biome-ignore lint/suspicious/noExplicitAny: anything can be thrown, and callers read its fields
-  when?: (error: any) => boolean;
-}
+export type { RetryOptions };
 
 export interface StepOptions<P extends Fields = Fields> {
   /** Read from memory before the step starts. A missing required one pauses the chain. */
@@ -62,17 +53,23 @@ export interface StepRole {
   speaksForParent?: boolean;
   /** Its name is the library's, so a chain builder does not save its output. */
   anonymous?: boolean;
+  /** Its function has no effect outside recorded calls, so it may be cut off while it waits for one. */
+  reentrant?: boolean;
+  /** Takes the place of the `retry` option. */
+  retryPolicy?: RetryPolicy;
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: the typed border is each public constructor
 export type StepBody = (input: any, ctx: Context<any>) => unknown;
 
-export interface StepSpec extends Omit<StepOptions, "timeout">, StepRole {
+export interface StepSpec extends Omit<StepOptions, "timeout" | "retry">, StepRole {
   readonly body: StepBody;
   readonly timeout: number | undefined;
   /** Has work to await before its body. */
   readonly prepares: boolean;
 }
+
+const NO_NOTE: Note = {};
 
 function check(owner: string, options: StepOptions): void {
   checkOptions(owner, options, STEP_OPTION_NAMES);
@@ -110,7 +107,7 @@ export function stepNode(
   const spec: StepSpec = {
     body,
     parameters,
-    retry,
+    retryPolicy: role.retryPolicy ?? (retry && policyOf(retry)),
     timeout: timeout === undefined ? undefined : toMilliseconds(timeout, "timeout"),
     atMostOnce,
     saveAs,
@@ -120,6 +117,7 @@ export function stepNode(
     quiet: role.quiet,
     speaksForParent: role.speaksForParent,
     anonymous: role.anonymous,
+    reentrant: role.reentrant && !atMostOnce && timeout === undefined,
     prepares: Boolean(parameters || input || perceives || atMostOnce),
   };
   return {
@@ -129,7 +127,10 @@ export function stepNode(
     parameters,
     onEvent: options?.onEvent,
     start(frame, value) {
-      if (frame.note?.paused) frame.settle(PAUSED);
+      const { paused, retry, given } = frame.note ?? NO_NOTE;
+      if (paused) frame.settle(PAUSED);
+      else if (retry && !given && retry.at > frame.execution.clock.now())
+        waitToRetry(frame, retry.at);
       else new Attempt(spec, frame, value).start();
     },
   };

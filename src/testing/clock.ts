@@ -3,7 +3,8 @@ import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { checkOptions } from "../core/options.js";
 import { ignore, waitAtMost } from "../core/promises.js";
-import type { Frame } from "../engine/frame.js";
+import { attemptsAtWork } from "../engine/activity.js";
+import type { Execution } from "../engine/execution.js";
 import { nextTurn } from "../engine/turn.js";
 
 export interface TestClockOptions {
@@ -24,18 +25,9 @@ export interface TestClock extends Clock {
 
 /** What attends the clock: an execution has a `root`, a worker `nextDue`, and the rest `isBusy`. */
 interface Party {
-  readonly root?: Frame;
+  readonly root?: Execution["root"];
   readonly isBusy?: boolean;
   nextDue?(until: number): Promise<number | undefined>;
-}
-
-/** The attempts that wait for nothing that the engine knows of, such as a retry delay below them. */
-function atWork(root: Frame | undefined): object[] {
-  const steps = (root?.subtree() ?? []).filter((frame) => frame.attempt?.frame === frame);
-  const parents = new Set(steps.map(({ attempt }) => attempt?.parent));
-  return steps.flatMap(({ attempt, occupant }) =>
-    attempt && attempt === occupant && !parents.has(attempt) ? attempt : [],
-  );
 }
 
 class SteppedClock implements TestClock {
@@ -101,7 +93,7 @@ class SteppedClock implements TestClock {
     let busy = false;
     for (const party of this.parties) {
       busy ||= party.isBusy === true;
-      for (const attempt of atWork(party.root)) {
+      for (const attempt of party.root ? attemptsAtWork(party.root.execution) : []) {
         const since = this.firstSeen.get(attempt) ?? now;
         this.firstSeen.set(attempt, since);
         busy ||= now - since < this.patienceMs;

@@ -1,14 +1,39 @@
-import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
-import { parseEnv } from "node:util";
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { parse } from "dotenv";
 import { decodeText } from "./decode.js";
+import { isFile } from "./is-file.js";
+
+const warned = new Set<string>();
+
+/** The number of the first line that is no variable, no part of one's value, and no comment. */
+function strayLine(text: string, variables: Record<string, string>): number | undefined {
+  const values = Object.values(variables).filter((value) => value.includes("\n"));
+  const inValues = values.flatMap((value) =>
+    value
+      .split("\n")
+      .slice(1)
+      .map((line) => line.trim()),
+  );
+  const isStray = (line: string): boolean =>
+    /^[^#"'`]/.test(line) &&
+    Object.keys(parse(`${line} `)).length === 0 &&
+    !inValues.some((part) => part !== "" && line.startsWith(part));
+  return text.split(/\r\n?|\n/).findIndex((line) => isStray(line.trim())) + 1 || undefined;
+}
 
 /** Adds the variables of `folder`'s `.env` to the environment. One that is already set wins. */
 export function loadEnv(folder: string): void {
-  const path = join(folder, ".env");
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return;
-  const variables = parseEnv(decodeText(readFileSync(path), path));
+  const path = resolve(folder, ".env");
+  if (!isFile(path)) return;
+  const text = decodeText(readFileSync(path), path);
+  const variables = parse(text);
   for (const [name, value] of Object.entries(variables)) process.env[name] ??= value;
+  const line = strayLine(text, variables);
+  if (line === undefined || warned.has(path)) return;
+  warned.add(path);
+  // The line itself is left out, since it may hold a secret.
+  console.warn(`${path}:${line}: This line is not NAME=value, so it sets nothing.`);
 }
 
 /** Fills in `${NAME}` and `${NAME:-default}`. `$${` stands for a literal `${`. */

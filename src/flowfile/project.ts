@@ -1,35 +1,19 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, parse as parsePath, relative, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import { FlowError, messageOf } from "../core/errors.js";
 import { decodeText } from "./decode.js";
 import { isFile } from "./is-file.js";
+import { type Exports, importInScope } from "./modules.js";
 import { parse } from "./parse.js";
 import { Problems, Source, type Value } from "./source.js";
 import { suggest } from "./suggest.js";
 import { type Known, knownFields, oneOf, TEXT } from "./variables.js";
 
-type Exports = Record<string, unknown>;
 export type Importer = (path: string) => Promise<Exports>;
 
 const LARGEST_FILE = 1024 ** 2;
 const MOST_STEPS = 10_000;
 const MOST_TEXT = 10_000_000;
-
-let importTypeScript: Promise<(url: string, parent: string) => Promise<Exports>> | undefined;
-
-/** TypeScript goes through tsx, in a namespace, so that the rest of the process is left as it was. */
-async function importLocal(path: string): Promise<Exports> {
-  const url = pathToFileURL(path).href;
-  if (!/\.[cm]?tsx?$/i.test(path)) return import(url);
-  importTypeScript ??= import("tsx/esm/api").then(
-    ({ register }) => register({ namespace: "batonflow" }).import,
-  );
-  const module = await (await importTypeScript)(url, import.meta.url);
-  // Modules compiled to CommonJS keep their exports one level down.
-  const inner = module.default as Exports | undefined;
-  return inner?.__esModule ? inner : module;
-}
 
 function shown(path: string): string {
   const near = relative(process.cwd(), path);
@@ -47,7 +31,7 @@ export class Project {
   private steps = 0;
   private text = 0;
 
-  constructor(private readonly importModule: Importer = importLocal) {}
+  constructor(private readonly importModule: Importer = importInScope) {}
 
   /** The content of a flow file, or nothing if it cannot be read, which is then reported. */
   read(path: string): Value | undefined {

@@ -1,23 +1,18 @@
-import Module from "node:module";
-import { pathToFileURL } from "node:url";
-import { resolveSync } from "./resolve-hook.js";
+import { createRequire, register } from "node:module";
+import { type Exports, loadModule } from "../../flowfile/modules.js";
+import { installRequireHooks } from "./require-hooks.js";
 
-let hooks: Promise<void> | undefined;
+installRequireHooks();
+// Node 26 warns of `register`, but tsx offers its hooks for several tsconfigs in no other form.
+const { noDeprecation } = process;
+process.noDeprecation = true;
+register("./import-hooks.js", import.meta.url, { data: import.meta.resolve("tsx/esm") });
+process.noDeprecation = noDeprecation;
 
-async function installHooks(): Promise<void> {
-  const [esm, cjs] = await Promise.all([import("tsx/esm/api"), import("tsx/cjs/api")]);
-  cjs.register();
-  esm.register();
-  const { registerHooks } = Module as { registerHooks?: (hooks: object) => void };
-  if (registerHooks) registerHooks({ resolve: resolveSync });
-  else Module.register("./resolve-hook.js", import.meta.url);
-}
-
-/** Imports a user's TypeScript or JavaScript file, in any kind of project or in none. */
-export async function importModule(file: string): Promise<Record<string, unknown>> {
-  hooks ??= installHooks();
-  await hooks;
-  const module = await import(pathToFileURL(file).href);
-  // Modules compiled to CommonJS keep their exports one level down.
-  return module.default?.__esModule ? module.default : module;
+/** Imports a user's TypeScript or JavaScript file as its own project would, if it is in one. */
+export function importModule(file: string): Promise<Exports> {
+  return loadModule(file, {
+    require: createRequire(import.meta.url),
+    import: (url) => import(url),
+  });
 }

@@ -4,9 +4,12 @@ import { FlowError, messageOf, quoteAll } from "../../core/errors.js";
 import { type AnyChild, toNode } from "../../engine/child.js";
 import type { Classes } from "../../engine/journal/codec.js";
 import type { Node } from "../../engine/node.js";
+import type { Middleware } from "../../engine/settings.js";
 import { loadEnv } from "../../flowfile/env.js";
 import { isFile } from "../../flowfile/is-file.js";
-import { importModule } from "./import-module.js";
+import { isSlipFor } from "../../flowfile/suggest.js";
+import { note } from "../terminal/output.js";
+import { safeLine } from "../terminal/text.js";
 
 /** What a flow's file exports. */
 export interface FlowModule {
@@ -20,10 +23,34 @@ export interface FlowModule {
   ownName?: string;
   context?: unknown;
   classes?: Classes;
+  middleware?: readonly Middleware[];
 }
 
 const CODE = [".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs"];
 const DATA = [".yaml", ".yml", ".json"];
+/** Options of a Runtime that a module might be expected to export, but cannot. */
+const UNREAD = ["modelOptions", "limits", "budget", "lease", "clock", "onError"];
+
+/** Only a flow that needs code pays for the hooks that load it. */
+async function importModule(file: string): Promise<Record<string, unknown>> {
+  return (await import("./import-module.js")).importModule(file);
+}
+
+function isMiddlewareList(value: unknown): value is Middleware[] {
+  return Array.isArray(value) && value.every((each) => typeof each === "function");
+}
+
+/** Such an export may have another use in its project, so it is no reason to refuse the flow. */
+function noteUnread(shown: string, exports: Record<string, unknown>): void {
+  for (const [name, value] of Object.entries(exports)) {
+    if (name === "middleware" && isMiddlewareList(value)) continue;
+    const advice = isSlipFor(name.replace(/s$/, ""), "middleware")
+      ? "Export a list of functions as middleware."
+      : UNREAD.includes(name) && "That option belongs to a Runtime in a program of your own.";
+    if (advice)
+      note(safeLine(`The command does not use the export "${name}" of ${shown}. ${advice}`));
+  }
+}
 
 /** Whether it is a YAML or JSON file, and not a module. */
 export function isFlowFile(path: string): boolean {
@@ -73,6 +100,7 @@ export async function loadFlow(path: string): Promise<FlowModule> {
   }
   const versions = (Array.isArray(given) && given.length > 0 ? given : [given]) as AnyChild[];
   const [node] = versions.map((version) => toNode(version, `The default export of ${shown}`));
+  noteUnread(shown, named);
   return {
     file,
     versions,
@@ -80,5 +108,6 @@ export async function loadFlow(path: string): Promise<FlowModule> {
     ownName: typeof named.name === "string" ? named.name : undefined,
     context: named.context,
     classes: named.classes as Classes | undefined,
+    middleware: isMiddlewareList(named.middleware) ? named.middleware : undefined,
   };
 }

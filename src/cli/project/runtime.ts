@@ -6,6 +6,7 @@ import { Runtime } from "../../runtime/runtime.js";
 import type { Scheduler } from "../../runtime/scheduler.js";
 import { reportError, usageError } from "../exit.js";
 import { type FlowModule, loadFlow } from "./load-flow.js";
+import { middlewareOf } from "./middleware.js";
 import { flowNameOf, isSameOrigin, labelsOf } from "./origin.js";
 import { openStore } from "./store.js";
 
@@ -38,6 +39,7 @@ export function runtimeOf(
     flows: Object.fromEntries(flows.map(({ name, versions }) => [name, versions])),
     context: combine(flows, "context"),
     classes: combine(flows, "classes") as Classes | undefined,
+    middleware: middlewareOf(flows, store),
     store,
     scheduler,
     onError: reportError,

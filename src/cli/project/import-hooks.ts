@@ -1,0 +1,73 @@
+// Node's hooks for `import`, which run on a thread of their own.
+import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import type { LoadHook, ResolveFnOutput, ResolveHook } from "node:module";
+import { fileURLToPath } from "node:url";
+// @ts-expect-error tsx has no types for its hooks.
+import * as plainTsx from "tsx/esm";
+import { Compilers, canLend, isInstalled, isOurs } from "./compilers.js";
+
+interface Hooks {
+  initialize(options: { tsconfig: string | false }): Promise<void>;
+  resolve: ResolveHook;
+  load: LoadHook;
+}
+
+const HERE = { parentURL: import.meta.url };
+const modules = new Set<string>();
+let tsxUrl: string;
+
+const compilers = new Compilers<Promise<Hooks>>(async (tsconfig) => {
+  // Another query gives another instance of the module. Importing it passes through these very
+  // hooks, so the instance without a tsconfig, which serves that import, is loaded beforehand.
+  const tsx: Hooks = tsconfig ? await import(`${tsxUrl}?${randomUUID()}`) : plainTsx;
+  await tsx.initialize({ tsconfig: tsconfig ?? false });
+  return tsx;
+});
+
+export function initialize(url: string): void {
+  tsxUrl = url;
+}
+
+function fileOf(url: string | undefined): string | undefined {
+  return url?.startsWith("file:") ? fileURLToPath(url) : undefined;
+}
+
+/** Without `"type": "module"`, tsx would compile it to CommonJS, which has no top-level await. */
+function asWritten(resolved: ResolveFnOutput): ResolveFnOutput {
+  const file = fileOf(resolved.url);
+  if (!file || resolved.format === "module" || isInstalled(file) || !/\.[jt]sx?$/.test(file)) {
+    return resolved;
+  }
+  const isModule = /(^|;)\s*(import\s*[\s{*"']|export\s*[\s{*](?!=))/m.test(
+    readFileSync(file, "utf8"),
+  );
+  return isModule ? { ...resolved, format: "module" } : resolved;
+}
+
+export const resolve: ResolveHook = async (specifier, context, next) => {
+  if (isOurs(specifier)) return next(specifier, { ...context, ...HERE });
+  const importer = fileOf(context.parentURL);
+  // What CommonJS imports late must be the same module as what it requires.
+  const isFromModule = !importer || isInstalled(importer) || modules.has(importer);
+  const find: typeof next = isFromModule
+    ? async (...given) => asWritten(await next(...given))
+    : next;
+  const faults: unknown[] = [];
+  for (const tsx of compilers.for(importer)) {
+    try {
+      const resolved = await (await tsx).resolve(specifier, context, find);
+      const file = fileOf(resolved.url);
+      if (file) compilers.noteImport(importer, file);
+      if (file && resolved.format === "module") modules.add(file);
+      return resolved;
+    } catch (error) {
+      faults.push(error);
+    }
+  }
+  if (!canLend(specifier)) throw faults[0];
+  return next(specifier, { ...context, ...HERE });
+};
+
+export const load: LoadHook = async (url, context, next) =>
+  (await compilers.for(fileOf(url))[0]).load(url, context, next);

@@ -1,0 +1,213 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { describe, expect, test } from "vitest";
+import { batonflow, folderWith } from "../flowfile/support.js";
+import { flow, project, ROOT } from "./project.js";
+
+const tsconfig = (compilerOptions, more = {}) => JSON.stringify({ compilerOptions, ...more });
+const ALIAS = { paths: { "@/*": ["./src/*"] } };
+
+/** Two apps with the same alias, whose flows pause and then say which settings they got. */
+function monorepo(type) {
+  const app = (name) => ({
+    [`${name}/tsconfig.json`]: tsconfig({ ...ALIAS, experimentalDecorators: name === "desk" }),
+    [`${name}/src/settings.ts`]: `export const account: string = "${name}";`,
+    [`${name}/src/steps.ts`]: `export { account as default } from "@/settings";
+      import { account } from "@/settings";
+      export const say = () => account;`,
+    [`${name}/src/${name}.yaml`]: "flow: { use: ./steps.ts#say }",
+    [`${name}/src/${name}.ts`]: flow(
+      `sequential(approve(), async () => [account, (await import("@/steps")).say(), shared, kit, style])`,
+      `import { account } from "@/settings";
+      import { shared } from "../../shared";
+      import { kit } from "../../kit/src/index.js";
+      let style;
+      const spy = (...given: unknown[]): any => { style = given.length === 1 ? "legacy" : "standard"; };
+      @spy class Marked {}`,
+    ),
+  });
+  return {
+    "package.json": JSON.stringify({ type }),
+    ...app("desk"),
+    ...app("billing"),
+    "shared.ts": `export const shared = "shared";`,
+    "kit/tsconfig.json": tsconfig(ALIAS),
+    "kit/src/settings.ts": `export const account = "kit";`,
+    "kit/src/index.ts": `export { account as kit } from "@/settings";`,
+  };
+}
+const DESK = ["desk", "desk", "shared", "kit", "legacy"];
+const BILLING = ["billing", "billing", "shared", "kit", "standard"];
+
+describe.each(["module", "commonjs"])('under "type": "%s"', (type) => {
+  test("a flow gets its own tsconfig, wherever the command is typed", async () => {
+    const root = folderWith(monorepo(type));
+    const run = (folder, ...args) =>
+      batonflow(join(root, folder), [...args, "--json", "--store", join(root, "c.db")]);
+    expect((await run(".", "run", "desk/src/desk.ts", "x", "--id", "a")).code).toBe(3);
+    const resumed = await run("billing", "resume", "a", "approved=yes");
+    expect(JSON.parse(resumed.stdout).result).toEqual(DESK);
+    const fromFile = await run("billing", "run", "../desk/src/desk.yaml", "x");
+    expect(JSON.parse(fromFile.stdout).result).toBe("desk");
+  });
+
+  test("one worker serves two projects, each by its own tsconfig", async () => {
+    const { run, start, runtime } = project(monorepo(type));
+    for (const id of ["desk", "billing"]) {
+      await run("run", `${id}/src/${id}.ts`, "x", "--id", id);
+      await run("resume", id, "approved=yes", "--no-wait");
+    }
+    start("worker");
+    const reader = runtime();
+    await expect.poll(async () => (await reader.open("desk")).result).toEqual(DESK);
+    await expect.poll(async () => (await reader.open("billing")).result).toEqual(BILLING);
+  });
+
+  test("so does loadFlow in a program", async () => {
+    const entry = pathToFileURL(join(ROOT, "dist/flowfile/index.js"));
+    const { node } = project({
+      ...monorepo(type),
+      "main.mjs": `import { loadFlow } from "${entry}";
+        for (const app of ["desk", "billing"]) console.log(await (await loadFlow(\`\${app}/src/\${app}.yaml\`)).run(1));`,
+    });
+    expect(await node("main.mjs").done).toMatchObject({ stdout: "desk\nbilling\n", stderr: "" });
+  });
+
+  test("a referenced tsconfig counts, and its aliases reach files outside the project", async () => {
+    const { json } = project({
+      "package.json": JSON.stringify({ type }),
+      "app/tsconfig.json": tsconfig(
+        {},
+        { files: [], references: [{ path: "./tsconfig.app.json" }] },
+      ),
+      "app/tsconfig.app.json": tsconfig(ALIAS, { include: ["src"] }),
+      "app/src/word.ts": `export const word = "hi";`,
+      "app/src/f.ts": `import { word } from "../../shared"; export default () => word;`,
+      "shared.ts": `export { word } from "@/word";`,
+    });
+    expect((await json("run", "app/src/f.ts", "x")).result).toBe("hi");
+  });
+
+  test("a flow without a tsconfig does not get that of the working folder", async () => {
+    const root = folderWith({
+      ...monorepo(type),
+      "f.ts": `import { account } from "@/settings"; export default () => account;`,
+    });
+    const { code, stderr } = await batonflow(join(root, "desk"), ["run", "../f.ts", "x"]);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/Cannot find .*@\/settings/)]);
+  });
+});
+
+describe.each([{ type: "commonjs" }, {}])("a CommonJS project with %j", (manifest) => {
+  const files = {
+    "package.json": JSON.stringify(manifest),
+    "node_modules/made/index.js": "const api = {}; api.named = 'named'; module.exports = api;",
+    "node_modules/compiled/index.js": "exports.__esModule = true; exports.default = 'default';",
+    "node_modules/modern/package.json": '{ "type": "module", "exports": { "import": "./a.js" } }',
+    "node_modules/modern/a.js": "export const modern = 'modern';",
+    "state.ts": "export const state = { folder: __dirname };",
+  };
+
+  test("has its globals and imports, one copy of each module, and the command's package", async () => {
+    const { json, folder } = project({
+      ...files,
+      "f.ts": `import { FlowError } from "batonflow";
+        import { named } from "made";
+        import compiled from "compiled";
+        import { state } from "./state";
+        export default async () => [
+          named, compiled, state.folder, require("./state").state === state,
+          FlowError === (await import("batonflow")).FlowError,
+        ];`,
+      "assigned.ts": "export = (text: string) => text + 1;",
+      "required.js": `module.exports = require("batonflow").step("s", () => require("./state").state.folder);`,
+    });
+    expect((await json("run", "f.ts", "x")).result).toEqual([
+      "named",
+      "default",
+      folder,
+      true,
+      true,
+    ]);
+    expect((await json("run", "assigned.ts", "x")).result).toBe("x1");
+    expect((await json("run", "required.js", "x")).result).toBe(folder);
+  });
+
+  test("still loads what can only be an ES module", async () => {
+    const { json } = project({
+      ...files,
+      "late.ts": `export const late = await "late";`,
+      "awaits.ts": `import { late } from "./late"; export default () => late;`,
+      "imports.ts": `import { modern } from "modern"; export default () => modern;`,
+    });
+    expect((await json("run", "awaits.ts", "x")).result).toBe("late");
+    expect((await json("run", "imports.ts", "x")).result).toBe("modern");
+  });
+});
+
+test("a tsconfig that cannot be read is named, and the flow still runs", async () => {
+  const { run } = project({
+    "tsconfig.json": '{ "extends": "@company/not-installed" }',
+    "f.ts": "export default (text: string) => text;",
+  });
+  expect(await run("run", "f.ts", "x")).toMatchObject({
+    stdout: "x\n",
+    stderr: expect.stringMatching(/tsconfig\.json cannot be read/),
+  });
+});
+
+describe("a module's exports", () => {
+  const wrapping = (mark) =>
+    flow(
+      `step("say", () => "hi")`,
+      `export const middleware = [async (_, next) => "${mark}" + await next()];`,
+    );
+
+  test("middleware surrounds the steps of its own flow and of no other", async () => {
+    const { json, run, start, runtime } = project({
+      "a.mjs": wrapping("a:"),
+      "b.mjs": wrapping("b:"),
+      "c.mjs": flow(`step("say", () => "hi")`),
+    });
+    expect((await json("run", "a.mjs", "x")).result).toBe("a:hi");
+    const ids = ["a", "b", "c"];
+    for (const id of ids) await run("run", `${id}.mjs`, "x", "--id", id, "--no-wait");
+    start("worker", "a.mjs", "b.mjs", "c.mjs");
+    const reader = runtime();
+    const results = () => Promise.all(ids.map(async (id) => (await reader.open(id)).result));
+    await expect.poll(results).toEqual(["a:hi", "b:hi", "hi"]);
+  });
+
+  test("a setting that the command does not use is named", async () => {
+    const { run } = project({
+      "f.mjs": flow("() => 1", "export const limits = {}, middlewares = [], helper = 1;"),
+    });
+    const { code, stderr } = await run("run", "f.mjs", "x");
+    expect([code, stderr.match(/(?<=export ")\w+/g)]).toEqual([0, ["limits", "middlewares"]]);
+  });
+});
+
+describe(".env", () => {
+  const reading = (content) =>
+    project({ ".env": content, "f.mjs": "export default () => process.env.SECOND;" }).run(
+      "run",
+      "f.mjs",
+      "x",
+    );
+
+  test.each([
+    "FIRST=a\n  \n  # a note\n\tSECOND=€ b\n",
+    "FIRST=\rexport SECOND = '€ b' # a note\r",
+    'FIRST="one\r\ntwo words\r\n"\r\nSECOND=€ b',
+    Buffer.from("\ufeffSECOND=€ b\r\n", "utf16le"),
+    Buffer.from("SECOND=\x80 b", "latin1"),
+  ])("loses no variable: %#", async (content) => {
+    expect(await reading(content)).toMatchObject({ stdout: "€ b\n", stderr: "" });
+  });
+
+  test("a line that sets nothing is named once, without its text", async () => {
+    const { stdout, stderr } = await reading("SECOND=b\nset KEY=hunter2\n");
+    expect(stdout).toBe("b\n");
+    expect(stderr).toMatch(/^\S+\.env:2: This line is not NAME=value, so it sets nothing\.\n$/);
+  });
+});

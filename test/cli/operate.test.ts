@@ -99,6 +99,11 @@ describe("deploys", () => {
     await run("run", "other.ts", "x", "--id", "b");
     const renamed = await run("check", "pay-v2.ts");
     expect([renamed.code, renamed.stdout]).toEqual([1, expect.stringMatching(/"a".*"renamed"/)]);
+    expect(renamed.stderr).toMatch(/Guessed .* replaces "pay", since the names are alike.*--name/);
+    expect(await run("check", "pay.ts")).toMatchObject({
+      stdout: expect.stringContaining('of "pay"'),
+      stderr: "",
+    });
     expect(await json("check", "rewrite.ts")).toMatchObject({ checked: 1, misfits: [{ id: "a" }] });
     expect(await json("check", "both.ts")).toEqual({ flows: ["pay"], checked: 1, misfits: [] });
     expect((await run("check", "pay.ts", "--store", "typo.db")).code).toBe(2);
@@ -106,6 +111,9 @@ describe("deploys", () => {
     write("pay.ts", flow(`sequential(approve("renamed"))`));
     expect((await json("resume", "a", "approved=yes")).error.code).toBe("FLOW_CHANGED");
     expect((await run("resume", "a", "approved=yes", "--flow", "both.ts")).code).toBe(0);
+    expect((await run("check", "pay.ts")).stdout).toMatch(
+      /no unfinished chain.*Checked the flow "pay"/,
+    );
   });
 
   test("check tells flow files apart by the names they give, and knows a copy or a renamed one", async () => {

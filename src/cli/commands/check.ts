@@ -42,7 +42,13 @@ async function check(path: string, options: Options): Promise<void> {
     if (name !== undefined && (await store.list({ flow: name, limit: 1 })).length === 0) {
       throw usageError(`No chain has the flow ${JSON.stringify(name)}. See: batonflow list`);
     }
-    const flows = name === undefined ? await replacedFlows(module, reader, options.store) : [name];
+    const { flows, guess } =
+      name === undefined
+        ? await replacedFlows(module, reader, store, options.store)
+        : { flows: [name] };
+    const [file, names] = [safeJson(path), flows.map((flow) => safeJson(flow)).join(", ")];
+    if (guess)
+      note(`Guessed that ${file} replaces ${names}, since ${guess}. To be sure, give --name.`);
     const runtime = runtimeOf(
       flows.map((name) => ({ ...module, name })),
       store,
@@ -63,10 +69,12 @@ async function check(path: string, options: Options): Promise<void> {
     if (options.json) return printJson({ flows, checked, misfits });
 
     for (const { error } of misfits) print(safeLine(`${error.code}: ${error.message}`));
-    const chains = `${plural(checked, "unfinished chain")} of ${flows.map((flow) => safeJson(flow)).join(", ")}`;
-    if (checked > 0)
-      print(`${safeJson(path)} can resume ${checked - misfits.length} of ${chains}.`);
-    else print(`${safeJson(path)} loads, and has no unfinished chain in this store.`);
+    const chains = `${plural(checked, "unfinished chain")} of ${names}`;
+    if (checked > 0) print(`${file} can resume ${checked - misfits.length} of ${chains}.`);
+    else {
+      const which = names ? `Checked the flow ${names}.` : "It matches no stored flow.";
+      print(`${file} loads, and has no unfinished chain in this store. ${which}`);
+    }
     if (checked === 0 && unchecked.size > 0) {
       note(`If it replaces one of ${safeJson([...unchecked])}, say which with --name.`);
     }

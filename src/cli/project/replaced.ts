@@ -1,27 +1,13 @@
 import { toNode } from "../../engine/child.js";
-import type { ChainSummary } from "../../engine/store.js";
+import type { ChainSummary, Store } from "../../engine/store.js";
 import { KINDS } from "../../flowfile/syntax.js";
-import { driverOf, type Runtime } from "../../runtime/runtime.js";
+import type { Runtime } from "../../runtime/runtime.js";
 import { type FlowModule, isFlowFile, nodesOf } from "./load-flow.js";
 import { baseNameOf, flowNameOf, isOrphan } from "./origin.js";
 import { unfinishedChains } from "./unfinished.js";
 
 /** Names that constructors and flow files give, which say nothing about whose flow it is. */
-const BUILT_IN = [
-  "condition",
-  "until",
-  "when",
-  "interval",
-  "input",
-  "items",
-  ...Object.keys(KINDS),
-];
-
-function givenNames({ versions }: FlowModule): Set<string> {
-  const nodes = versions.flatMap((version) => nodesOf(toNode(version, "check")));
-  const names = nodes.map(({ name, kind }) => (name === kind ? undefined : name));
-  return new Set(names.flatMap((name) => (name && !BUILT_IN.includes(name) ? name : [])));
-}
+const BUILT_IN = "condition until when interval input items".split(" ").concat(Object.keys(KINDS));
 
 /** `support-v2`, `support.new`, `support copy` and `support` have one stem. */
 function stemOf(name: string): string {
@@ -29,43 +15,48 @@ function stemOf(name: string): string {
   return words.filter((word) => !/^(v|new|next|old|copy)$/.test(word)).join("");
 }
 
-/** The base names that a stored flow goes by: its own, which may have a suffix, and its file's. */
-function stemsOf({ flow, labels }: ChainSummary): string[] {
-  return [flow, ...(labels.file === undefined ? [] : [baseNameOf(labels.file)])].map(stemOf);
+function hasLikeName(module: FlowModule, { flow, labels }: ChainSummary): boolean {
+  return [flow, baseNameOf(labels.file ?? flow)]
+    .map(stemOf)
+    .includes(stemOf(baseNameOf(module.file)));
 }
 
-async function hasRun(runtime: Runtime, id: string, names: Set<string>): Promise<boolean> {
+async function sharesStep(module: FlowModule, runtime: Runtime, id: string): Promise<boolean> {
+  const nodes = module.versions.flatMap((version) => nodesOf(toNode(version, "check")));
+  const names = new Set(nodes.map(({ name, kind }) => name !== kind && name));
+  const isShared = (name: string): boolean => names.has(name) && !BUILT_IN.includes(name);
   for await (const { path } of (await runtime.open(id)).events()) {
-    if (path.split("/").some((segment) => names.has(segment))) return true;
+    if (path.split("/").some(isShared)) return true;
   }
   return false;
 }
 
-/** The stored flows that a file would replace: its own, or else those it looks like a version of. */
+/**
+ * The stored flows that a file would replace: its own, or else those it looks like a version of.
+ * For those, `guess` is the reason.
+ */
 export async function replacedFlows(
   module: FlowModule,
   runtime: Runtime,
+  store: Store,
   location: string | undefined,
-): Promise<string[]> {
-  const { store } = driverOf(runtime);
+): Promise<{ flows: string[]; guess?: string }> {
   const own = module.ownName ?? (await flowNameOf(module.file, store, location));
-  if (module.ownName || (await store.list({ flow: own, limit: 1 })).length > 0) return [own];
+  if (module.ownName || (await store.list({ flow: own, limit: 1 }))[0]) return { flows: [own] };
   const newest = new Map<string, ChainSummary>();
   for await (const chain of unfinishedChains(store)) newest.set(chain.flow, chain);
-  const stem = stemOf(baseNameOf(module.file));
-  const names = givenNames(module);
   // A new YAML file is often checked only for its mistakes, with no store in mind.
   const isDeploy = location !== undefined || !isFlowFile(module.file);
-  const guesses: ((chain: ChainSummary) => boolean | Promise<boolean>)[] = [
-    () => newest.size === 1 && isDeploy,
-    (chain) => stemsOf(chain).includes(stem),
-    ({ id }) => hasRun(runtime, id, names),
-    ({ labels }) => isOrphan(labels, location),
-  ];
-  for (const guess of guesses) {
+  const guesses: Record<string, (chain: ChainSummary) => boolean | Promise<boolean>> = {
+    "no other flow has unfinished chains": () => newest.size === 1 && isDeploy,
+    "the names are alike": (chain) => hasLikeName(module, chain),
+    "they have a step of the same name": ({ id }) => sharesStep(module, runtime, id),
+    "the file that it came from is gone": ({ labels }) => isOrphan(labels, location),
+  };
+  for (const [guess, fits] of Object.entries(guesses)) {
     const flows: string[] = [];
-    for (const chain of newest.values()) if (await guess(chain)) flows.push(chain.flow);
-    if (flows.length > 0) return flows;
+    for (const chain of newest.values()) if (await fits(chain)) flows.push(chain.flow);
+    if (flows.length > 0) return { flows, guess };
   }
-  return [];
+  return { flows: [] };
 }

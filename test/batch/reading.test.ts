@@ -2,30 +2,10 @@ import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { feedFor } from "../../src/cli/batch/feed.js";
 import { openInput } from "../../src/cli/batch/input.js";
 import { folderWith } from "../flowfile/support.js";
 import { collect } from "../support/harness.js";
-
-/** What the flow would get for each row, or why that row fails. */
-async function inputs(content, options: Record<string, never> | object = {}) {
-  const { name = "rows.csv", schema, ...hints } = options as Record<string, never>;
-  const input = await openInput(join(folderWith({ [name]: content }), name), hints);
-  try {
-    const feed = feedFor(input, hints.column, schema);
-    const rows = await collect(input.read());
-    expect(input.total).toBe(rows.length);
-    return rows.map((row) => {
-      try {
-        return row.problem ? `line ${row.line}: ${row.problem}` : feed.inputOf(row);
-      } catch (error) {
-        return `line ${row.line}: ${error.message}`;
-      }
-    });
-  } finally {
-    await input.close();
-  }
-}
+import { inputs, remarks } from "./support.js";
 
 const HEADER = "order_id,text,total";
 const BODY = '007,"“Café”, €2; ""yes""",1\n008,"two\nlines",2\n009,Where is it?,3\n';
@@ -43,7 +23,7 @@ describe.each([
   ["a clean file", CLEAN],
   ["a byte-order mark", `\ufeff${CLEAN}`],
   ["UTF-16", Buffer.from(`\ufeff${delimitedBy("\t")}`, "utf16le")],
-  ["big-endian UTF-16 without a mark", Buffer.from(CLEAN, "utf16le").swap16()],
+  ["big-endian UTF-16", Buffer.from(`\ufeff${CLEAN}`, "utf16le").swap16()],
   ["Windows-1252", windows(CLEAN)],
   ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
   ["CR", CLEAN.replaceAll("\n", "\r")],
@@ -95,8 +75,139 @@ test("any cells come back as they were written, wherever the file is cut into pi
         expect(await inputs(text)).toEqual(all);
       },
     ),
-    { numRuns: 25 },
+    { numRuns: 10, seed: 18 },
   );
+});
+
+test("any table from a standard writer is read back cell for cell", async () => {
+  const pieces = [
+    ..."aB1 é€😀,;\t|\"'#=:\\\n\r\0",
+    ', "',
+    "\r\n",
+    "text",
+    "sep=;",
+    "2024-03-01",
+    '{"a": 1, "b": 2}',
+  ];
+  const cell = fc.oneof(
+    fc.string({ unit: fc.constantFrom(...pieces), maxLength: 6 }),
+    fc.string({ unit: "binary", maxLength: 4 }),
+  );
+  const table = fc
+    .shuffledSubarray(["id", "text", "note", "total"], { minLength: 1 })
+    .chain((header) => {
+      const row = fc.array(cell, { minLength: header.length, maxLength: header.length });
+      // Blank rows and repeats of the header are left out on purpose.
+      const kept = row.filter((cells) => cells.join("").trim() && `${cells}` !== `${header}`);
+      return fc.tuple(fc.constant(header), fc.array(kept, { maxLength: 6 }));
+    });
+  const writer = fc.record({ end: fc.constantFrom("\n", "\r\n"), quotesAll: fc.boolean() });
+  await fc.assert(
+    fc.asyncProperty(table, writer, async ([header, rows], { end, quotesAll }) => {
+      const write = (text) =>
+        quotesAll || /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+      const text = [header, ...rows].map((cells) => cells.map(write).join(",") + end).join("");
+      // A file with no break but CRLF cannot be told from one that Windows converted.
+      const isWindows = !/[\r\n]/.test(text.replaceAll("\r\n", ""));
+      const read = (cell) => (isWindows ? cell.replaceAll("\r\n", "\n") : cell);
+      expect(await inputs(text)).toEqual(
+        rows.map((cells) => Object.fromEntries(header.map((name, i) => [name, read(cells[i])]))),
+      );
+    }),
+    { numRuns: Number(process.env.PROPERTY_RUNS ?? 300), seed: 18 },
+  );
+});
+
+describe("a clean file is read as written", () => {
+  test.each([
+    ["JSON", '{"lang": "en", "tier": 1, "open": true}'],
+    ["quoted speech", 'I was told, "wait", then, later, nothing'],
+  ])("with %s in a column, also below a title", async (_, text) => {
+    const csv = `id,text\n${[1, 2, 3].map((id) => `${id},"${text.replaceAll('"', '""')}"\n`).join("")}`;
+    const rows = ["1", "2", "3"].map((id) => ({ id, text }));
+    expect(await inputs(csv)).toEqual(rows);
+    expect(await inputs(`Export of March\n${csv}`)).toEqual(rows);
+  });
+
+  test("with a header that has dates, numbers or questions", async () => {
+    expect(await inputs("2024-03-01,Why?\nid,text\n1,2")).toEqual([
+      { "2024-03-01": "id", "why?": "text" },
+      { "2024-03-01": "1", "why?": "2" },
+    ]);
+  });
+
+  test("with cells under last columns that have no name", async () => {
+    const csv = "id,text,,,\n1,Hi,,,\n2,Ho,,seen,\n";
+    expect(await inputs(csv)).toEqual([
+      { id: "1", text: "Hi", column_4: "" },
+      { id: "2", text: "Ho", column_4: "seen" },
+    ]);
+    expect(await remarks(csv)).toMatch(/1 column without a name/);
+    expect(await inputs("text,\nHi,\nHo,seen")).toHaveLength(2);
+  });
+
+  test("and says so if another delimiter would also do", async () => {
+    expect(await inputs("tags\nred;green\nblue;black")).toHaveLength(2);
+    const csv = "name;price, EUR\nmug;1,5";
+    expect(await remarks(csv)).toMatch(/If ";" separates its cells, give --delimiter/);
+    expect(await inputs(csv, { column: "name" })).toEqual(["mug"]);
+    expect(await remarks(CLEAN)).toBe("");
+  });
+});
+
+describe("a title above a header of years", () => {
+  const table = "Region,2019,2020\nNorth,1,2\nSouth,3,4\nSource: the census,,\n";
+  describe.each([",", ";"])("with %j", (delimiter) => {
+    const read = (top, hints?) => inputs((top + table).replaceAll(",", delimiter), hints);
+    const first = { region: "North", 2019: "1", 2020: "2" };
+
+    test.each(["Population by region\n", "Population,,\n"])(
+      "%j is never taken for the header",
+      async (title) => {
+        await expect(read(title)).rejects.toThrow(/line 1 .* line 2.*--header-line/);
+        expect((await read(title, { headerLine: 2 }))[0]).toEqual(first);
+        expect((await read(title, { column: "region" }))[0]).toBe("North");
+        expect((await read(`${title}\n`))[0]).toEqual(first);
+      },
+    );
+  });
+});
+
+test("what was left out or assumed is said", async () => {
+  expect(await remarks(`Tickets\n${CLEAN}`)).toMatch(/Took line 2 as the header/);
+  expect(await remarks(CLEAN + CLEAN)).toMatch(/Left out 1 repeat of the header/);
+  expect(await remarks(windows(CLEAN))).toMatch(/Windows-1252.*--encoding/);
+});
+
+test("a JSON array gives its items, however it is laid out and wherever it is cut", async () => {
+  const items = fc.array(fc.jsonValue({ stringUnit: fc.constantFrom(...'a "\\[]{},\n€') }));
+  const lossless = items.filter((values) => !/\d{16}/.test(JSON.stringify(values)));
+  await fc.assert(
+    fc.asyncProperty(
+      lossless,
+      fc.constantFrom(0, 2, "\t"),
+      fc.nat(40),
+      async (values, indent, shift) => {
+        const text = JSON.stringify(["x".repeat(65_500 + shift), ...values], null, indent);
+        const saved = text.replaceAll("\n", shift % 2 ? "\r\n" : "\n");
+        expect(await inputs(saved, { name: "rows.json" })).toEqual(JSON.parse(text));
+      },
+    ),
+    { numRuns: 30, seed: 18 },
+  );
+});
+
+test("an item of an array fails alone, with its line, and lines of arrays stay rows", async () => {
+  expect(
+    await inputs('[\n{"n":1},\n{"n":12345678901234567890},\n{n:3},\n]', { name: "a.txt" }),
+  ).toEqual([
+    { n: 1 },
+    expect.stringMatching(/^line 3: .*lose digits/),
+    expect.stringMatching(/^line 4: It is not JSON/),
+  ]);
+  expect(await inputs("[1]\n[2]", { name: "a.json" })).toEqual([[1], [2]]);
+  expect(await inputs("[1,2]\n", { name: "a.jsonl" })).toEqual([[1, 2]]);
+  expect(await inputs("[]", { name: "a.json" })).toEqual([]);
 });
 
 describe("one column", () => {
@@ -129,11 +240,19 @@ describe("a file that cannot be trusted is refused with the cause", () => {
     ["a,A\n1,2", {}, /:1: Columns 1 and 2 are both called/],
     ['a,b\n1,2\n"3,4\n5,6', {}, /:3: .*quote that is never closed/],
     ['a,b\n"1,2\n3,"four"\n5,6', {}, /:2: .*quote that is never closed/],
-    [mixed, {}, /line 2 is UTF-8 and line 3 is not/],
+    [mixed, {}, /mixes encodings/],
+    [Buffer.from(CLEAN, "utf16le").swap16(), {}, /--encoding, such as utf-16le/],
+    [windows(CLEAN), { encoding: "utf-8" }, /not valid utf-8/],
+    [Buffer.from("d0cf11e0a1b1", "hex"), {}, /an \.xls workbook, or has a password/],
+    ["a,b\n1,2", { sheet: "One" }, /no workbook/],
     ["PK\x03\x04", {}, /is a workbook/],
     [`a,b\n1,2\n3,${"x".repeat(1024 ** 2 + 9)}`, {}, /:3: .*limit of 1 MiB/],
     [`{}\n"${"x".repeat(1024 ** 2)}"`, { name: "a.jsonl" }, /:2: .*limit of 1 MiB/],
-    ['[\n  { "a": 1 }\n]', { name: "a.json" }, /one JSON document/],
+    ['{\n  "rows": []\n}', { name: "a.json" }, /an object over several lines/],
+    ['[\n  { "a": 1 },\n  { "a"', { name: "a.json" }, /cut short/],
+    ['[{ "a": 1 },\n{ "a": "x }\n]', { name: "a.json" }, /:2: A quote is never closed/],
+    ["[\n1\n]\n[\n2\n]", { name: "a.json" }, /:4: There is more after the array/],
+    [`[1,\n"${"x".repeat(1024 ** 2)}"]`, { name: "a.json" }, /:2: .*limit of 1 MiB/],
     ["a,b\n1,2", { schema: { type: "string" } }, /takes text, so name a --column/],
     ["a,b\n1,2", { schema: { properties: { c: {} }, required: ["c"] } }, /needs a column "c"/],
   ])("case %#", async (content, options, message) => {

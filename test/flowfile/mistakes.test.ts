@@ -239,7 +239,6 @@ describe("files as people save them", () => {
     ["CRLF", text.replaceAll("\n", "\r\n")],
     ["CR", text.replaceAll("\n", "\r")],
     ["UTF-16", Buffer.from(`\ufeff${text}`, "utf16le")],
-    ["UTF-16 without a mark", Buffer.from(text, "utf16le")],
     ["big-endian UTF-16", Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
     ["Windows-1252", Buffer.from(windows, "latin1")],
     [
@@ -250,10 +249,10 @@ describe("files as people save them", () => {
     expect(await (await load(content)).run(3)).toBe("“Café” costs €3\nBye\n");
   });
 
-  test("mixed encodings are refused with their lines", async () => {
+  test("mixed encodings and UTF-16 without a mark are refused", async () => {
     const mixed = Buffer.concat([Buffer.from("# é\n"), Buffer.from("# é\nflow: []", "latin1")]);
-    expect(await mistakes(mixed)).toEqual([
-      expect.stringMatching(/line 1 is UTF-8 and line 2 is not/),
-    ]);
+    expect(await mistakes(mixed)).toEqual([expect.stringMatching(/mixes encodings/)]);
+    const unmarked = Buffer.from(text, "utf16le");
+    expect(await mistakes(unmarked)).toEqual([expect.stringMatching(/encoding.*Save it as UTF-8/)]);
   });
 });

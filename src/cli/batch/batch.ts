@@ -9,12 +9,12 @@ import type { NamedFlow } from "../project/runtime.js";
 import { note } from "../terminal/output.js";
 import { safeLine } from "../terminal/text.js";
 import { type Feed, feedFor } from "./feed.js";
-import { formatFor, type Outcome } from "./formats.js";
 import { contentOf, RowIds } from "./identity.js";
 import { inOrder } from "./in-order.js";
 import type { Input } from "./input.js";
 import type { Output } from "./output.js";
 import { Progress } from "./progress.js";
+import type { Format, Outcome } from "./results.js";
 import type { Row } from "./rows.js";
 import { RowRunner } from "./runner.js";
 import { Summary } from "./summary.js";
@@ -38,6 +38,13 @@ const AHEAD = 1000;
 /** With these no row can succeed, so they end the batch. */
 const FATAL: readonly ErrorCode[] = ["STORE_FAILED", "STORE_INCOMPATIBLE"];
 
+/** Each sheet of a workbook is a batch of its own, as in `tickets.xlsx#March`. */
+function batchName({ name: path, sheet }: Input, given: string | undefined): string {
+  const name = given ?? basename(path);
+  const isWorkbook = sheet !== undefined && (given === undefined || /\.xls[xm]$/i.test(given));
+  return isWorkbook ? `${name}#${sheet}` : name;
+}
+
 /** One run of a flow over the rows of a file. */
 export class Batch {
   private readonly feed: Feed;
@@ -52,7 +59,8 @@ export class Batch {
     private readonly input: Input,
     private readonly options: BatchOptions,
   ) {
-    const { column, concurrency, name = basename(input.name) } = options;
+    const { column, concurrency } = options;
+    const name = batchName(input, options.name);
     const memory = readMemory(flow.node, options.set ?? []);
     const labels = { ...flow.labels, batch: name };
     const { signal } = this.stopping;
@@ -61,12 +69,11 @@ export class Batch {
     this.runner = new RowRunner(runtime, flow, { concurrency, memory, labels, signal });
   }
 
-  async run(output: Output): Promise<Summary> {
+  async run(format: Format, output: Output): Promise<Summary> {
     const { input, options } = this;
     const names = this.feed.renamed.map(([column, field]) => `"${column}" as ${field}`);
-    if (input.remark) note(input.remark);
+    for (const remark of input.remarks) note(remark);
     if (names.length > 0) note(safeLine(`The flow gets ${names.join(", ")}.`, 400));
-    const format = formatFor(options.out, input);
     const summary = new Summary();
     const progress = new Progress(input.total);
     this.progress = progress;
@@ -77,7 +84,11 @@ export class Batch {
       this.stopping.signal.throwIfAborted();
       if (output.sharesTerminal) progress.clear();
       summary.add(++number, ended.outcome, ended.earlier);
-      await output.write(format.line(number, ended.row.value, ended.outcome));
+      await output.write(format.line(number, ended.row, ended.outcome));
+    }
+    if (format.end) {
+      progress.stop();
+      await output.write(await format.end());
     }
     return summary;
   }
@@ -95,7 +106,7 @@ export class Batch {
   }
 
   private async outcomeOf(row: Row): Promise<Omit<Ended, "row">> {
-    const { name, columns } = this.input;
+    const { name, isTable } = this.input;
     const { value, problem, line } = row;
     const failed = (id: string | null, error: FlowError): Omit<Ended, "row"> => ({
       outcome: { id, status: "ERROR", result: null, error: errorJson(error) },
@@ -104,11 +115,12 @@ export class Batch {
     const unreadable = (reason: string) =>
       failed(null, new FlowError("INVALID_INPUT", `${name}:${line}: ${reason}`));
     if (problem !== undefined) return unreadable(problem);
-    const id = this.ids.next(columns ? contentOf(value as Record<string, string>) : value);
+    const id = this.ids.next(isTable ? contentOf(value as Record<string, string>) : value);
     try {
       const { chain, earlier } = await this.runner.run(id, () => this.feed.inputOf(row));
       const { status, result, error } = chainJson(chain);
-      return { outcome: { id, status, result, error }, earlier };
+      const date = chain.result instanceof Date ? chain.result : undefined;
+      return { outcome: { id, status, result, date, error }, earlier };
     } catch (error) {
       if (!(error instanceof FlowError) || FATAL.includes(error.code)) throw error;
       return error.code === "INVALID_INPUT" ? unreadable(error.message) : failed(id, error);

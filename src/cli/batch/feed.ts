@@ -3,8 +3,7 @@ import type { JsonSchema } from "../../core/schema.js";
 import { fold } from "../../flowfile/suggest.js";
 import { readValue } from "../chain/values.js";
 import type { Input } from "./input.js";
-import type { Row } from "./rows.js";
-import { refusal } from "./snapshot.js";
+import { type Row, refusal } from "./rows.js";
 
 /** Turns rows into inputs for a flow. */
 export interface Feed {
@@ -19,9 +18,13 @@ function fieldNameOf(column: string): string {
   return /^\p{Ll}\S*$/u.test(column) ? column : column.toLowerCase().replace(/\s+/g, "_");
 }
 
-function read(cell: string, schema: JsonSchema | undefined, column: string, input: Input): unknown {
-  if (!schema || !["type", "enum", "const", "anyOf", "oneOf"].some((key) => key in schema))
-    return cell;
+function read(row: Row, column: string, schema: JsonSchema | undefined, input: Input): unknown {
+  const cell = (row.value as Record<string, string>)[column] as string;
+  if (!schema) return cell;
+  // JSON Schema has no type for a Date, so z.date() declares none.
+  if (!["type", "enum", "const", "anyOf", "oneOf"].some((key) => key in schema)) {
+    return row.typed?.get(column)?.date ?? cell;
+  }
   const text = cell.trim();
   const asWritten = readValue(cell, schema);
   const hasDecimalComma = !("value" in asWritten) && /^-?\d+,\d+$/.test(text);
@@ -40,12 +43,12 @@ function read(cell: string, schema: JsonSchema | undefined, column: string, inpu
 
 function columnFeed(input: Input, column: string, schema: JsonSchema | undefined): Feed["inputOf"] {
   const wanted = fold(column);
-  return ({ value }) => {
-    const cells = isPlainObject(value) ? value : {};
+  return (row) => {
+    const cells = isPlainObject(row.value) ? row.value : {};
     const keys = Object.keys(cells);
     const key = keys.includes(column) ? column : keys.find((each) => fold(each) === wanted);
     if (key === undefined) throw refusal(`It has no "${column}".`);
-    return input.columns ? read(cells[key] as string, schema, key, input) : cells[key];
+    return input.isTable ? read(row, key, schema, input) : cells[key];
   };
 }
 
@@ -67,14 +70,11 @@ function tableFeed(input: Input, schema: JsonSchema = {}): Feed {
   });
   return {
     renamed: fields.flatMap(({ column, field }) => (column === field ? [] : [[column, field]])),
-    inputOf({ value }) {
-      const cells = value as Record<string, string>;
+    inputOf(row) {
+      const cells = row.value as Record<string, string>;
       const entries = fields
         .filter(({ column, optional }) => !(optional && cells[column] === ""))
-        .map(({ column, field, type }) => [
-          field,
-          read(cells[column] as string, type, column, input),
-        ]);
+        .map(({ column, field, type }) => [field, read(row, column, type, input)]);
       return Object.fromEntries(entries);
     },
   };
@@ -83,5 +83,5 @@ function tableFeed(input: Input, schema: JsonSchema = {}): Feed {
 /** Cells are text, except where the flow's input `schema` asks for another type. */
 export function feedFor(input: Input, column: string | undefined, schema?: JsonSchema): Feed {
   if (column !== undefined) return { inputOf: columnFeed(input, column, schema), renamed: [] };
-  return input.columns ? tableFeed(input, schema) : { inputOf: ({ value }) => value, renamed: [] };
+  return input.isTable ? tableFeed(input, schema) : { inputOf: ({ value }) => value, renamed: [] };
 }

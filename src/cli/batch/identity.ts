@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { isPlainObject } from "../../core/plain.js";
 import { fold } from "../../flowfile/suggest.js";
+import { LINE_BREAK } from "./rows.js";
 
 function byKey([a]: [string, unknown], [b]: [string, unknown]): number {
   return a < b ? -1 : 1;
@@ -13,10 +14,12 @@ function hashOf(value: unknown): Buffer {
   return createHash("sha256").update(JSON.stringify(value, sorted)).digest();
 }
 
-/** A table's row, whatever the order and spelling of its columns and however many are empty. */
-export function contentOf(cells: Record<string, unknown>): Record<string, unknown> {
+/** A table's row, whatever its line breaks, its empty cells, and the order and spelling of its columns. */
+export function contentOf(cells: Record<string, string>): Record<string, string> {
   const written = Object.entries(cells).filter(([, cell]) => cell !== "");
-  return Object.fromEntries(written.map(([column, cell]) => [fold(column), cell]));
+  return Object.fromEntries(
+    written.map(([column, cell]) => [fold(column), cell.replace(LINE_BREAK, "\n")]),
+  );
 }
 
 /**

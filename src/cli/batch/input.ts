@@ -1,59 +1,54 @@
-import { isPlainObject } from "../../core/plain.js";
 import { fold, suggest } from "../../flowfile/suggest.js";
-import type { LayoutHints } from "./layout.js";
-import { readLines } from "./read-lines.js";
-import { readTable } from "./read-table.js";
-import type { Rows } from "./rows.js";
-import { refusal, Snapshot } from "./snapshot.js";
+import { readCsv } from "./read-csv.js";
+import { isJson, readJson } from "./read-json.js";
+import { type Hints, type Rows, refusal } from "./rows.js";
+import { Snapshot } from "./snapshot.js";
+import { TextFile } from "./text-file.js";
 
 /** An input file that has been read through once, and found sound. */
 export interface Input extends Rows {
   name: string;
-  total: number;
-  /** A table's columns, or the fields that occur in JSON Lines. */
-  fields: readonly string[];
   /** Whether a spreadsheet would need a byte-order mark to read the like of it. */
   marked: boolean;
   close(): Promise<void>;
 }
 
-const SAMPLE = 262_144;
-/** Keys that differ on every line are data, and must not make memory grow. */
-const MOST_FIELDS = 1000;
+/** How files begin that are mistaken for a table, in hexadecimal. */
+const UNREADABLE = {
+  d0cf11e0: "is an .xls workbook, or has a password. Save it as .xlsx, without a password",
+  "1f8b": "is compressed. Unpack it first",
+  "255044462d": "is a PDF. Give the table as CSV or .xlsx",
+};
+const ZIP = "504b0304";
 
-async function startOf(file: Snapshot): Promise<string> {
-  let start = "";
-  for await (const piece of file.text()) {
-    start += piece;
-    if (start.length >= SAMPLE) break;
+async function rowsOf(file: Snapshot, hints: Hints): Promise<Rows & { marked: boolean }> {
+  const advice = Object.entries(UNREADABLE).find(([start]) => file.startsWith(start))?.[1];
+  if (advice) throw refusal(`${file.name} ${advice}.`);
+  if (file.startsWith(ZIP)) {
+    const { readWorkbook } = await import("./workbook/read.js");
+    return { ...(await readWorkbook(file, hints)), marked: true };
   }
-  return start;
+  if (hints.sheet !== undefined) throw refusal(`${file.name} is no workbook. Leave out --sheet.`);
+  const text = new TextFile(file, hints.encoding);
+  const rows = await (isJson(text) ? readJson(text) : readCsv(text, hints));
+  if (text.encoding === "windows-1252" && hints.encoding === undefined) {
+    rows.remarks.push("Read as Windows-1252, since it is not UTF-8. --encoding names another.");
+  }
+  return { ...rows, marked: text.encoding !== "utf-8" || file.startsWith("efbbbf") };
 }
 
-/** Opens CSV, TSV or JSON Lines. What spoils the whole file is refused here, before any row runs. */
-export async function openInput(
-  path: string,
-  hints: LayoutHints & { encoding?: string },
-): Promise<Input> {
-  const file = await Snapshot.of(path, hints.encoding);
+/** Opens a table or JSON. What spoils the whole file is refused here, before any row runs. */
+export async function openInput(path: string, hints: Hints): Promise<Input> {
+  const file = await Snapshot.of(path);
   try {
-    const start = await startOf(file);
-    const isJson = /\.(jsonl?|ndjson)$/i.test(path) || /^\s*\{\s*"/.test(start);
-    const rows = isJson ? readLines(file, start) : await readTable(file, start, hints);
-    const fields = new Set(rows.columns);
-    let total = 0;
-    for await (const { value } of rows.read()) {
-      total++;
-      if (!isJson || !isPlainObject(value) || fields.size >= MOST_FIELDS) continue;
-      for (const key of Object.keys(value)) fields.add(key);
-    }
+    const rows = await rowsOf(file, hints);
     const { column } = hints;
-    const found = column === undefined || [...fields].some((each) => fold(each) === fold(column));
-    if (!found && (total > 0 || !isJson)) {
-      throw refusal(`${path} has no column "${column}". ${suggest(column, [...fields])}`);
+    const found = column === undefined || rows.fields.some((each) => fold(each) === fold(column));
+    if (!found && (rows.total > 0 || rows.isTable)) {
+      const title = rows.isTable ? " If the header is further down, give its --header-line." : "";
+      throw refusal(`${path} has no column "${column}". ${suggest(column, rows.fields)}${title}`);
     }
-    const close = () => file.close();
-    return { ...rows, name: path, total, fields: [...fields], marked: file.marked, close };
+    return { ...rows, name: path, close: () => file.close() };
   } catch (error) {
     await file.close();
     throw error;

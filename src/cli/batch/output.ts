@@ -7,7 +7,7 @@ import { usageError } from "../exit.js";
 export interface Output {
   /** It is written where the progress bar is drawn. */
   sharesTerminal?: boolean;
-  write(text: string): void | Promise<void>;
+  write(content: string | Uint8Array): void | Promise<void>;
   /** With `complete` false, an earlier file of results stays as it was. */
   close(complete: boolean): void;
 }
@@ -40,8 +40,8 @@ export function checkOutput(out: string, kept: Record<string, string>): void {
   for (const [what, path] of Object.entries(kept)) {
     if (isSameFile(out, path)) throw usageError(`--out would replace ${what}. Name another file.`);
   }
-  if (/\.(xlsx?|ods)$/i.test(out)) {
-    throw usageError("--out cannot write a workbook. Name a .csv file, which spreadsheets open.");
+  if (/\.(xls[bm]?|ods)$/i.test(out)) {
+    throw usageError("--out cannot write that kind of workbook. Name an .xlsx or .csv file.");
   }
 }
 
@@ -64,15 +64,18 @@ function draftFor(target: string): string {
   return join(folder, `.${basename(target)}.${process.pid}.partial`);
 }
 
-function toFile(out: string): Output {
+function toFile(out: string, grows: boolean): Output {
   const earlier = fs.statSync(out, { throwIfNoEntry: false });
   if (!earlier) fs.mkdirSync(dirname(out), { recursive: true });
-  const target = earlier?.isFile() ? fs.realpathSync(out) : undefined;
-  if (target) fs.accessSync(target, fs.constants.W_OK);
+  const replaced = earlier?.isFile() ? fs.realpathSync(out) : undefined;
+  if (replaced) fs.accessSync(replaced, fs.constants.W_OK);
+  const target = earlier || grows ? replaced : out;
   const draft = target && draftFor(target);
   const file = fs.openSync(draft ?? out, "w", earlier?.mode);
   return {
-    write: (text) => fs.writeFileSync(file, text),
+    write(content) {
+      if (content.length > 0) fs.writeFileSync(file, content);
+    },
     close(complete) {
       if (draft && complete) fs.fsyncSync(file);
       fs.closeSync(file);
@@ -83,10 +86,10 @@ function toFile(out: string): Output {
   };
 }
 
-/** A new file grows as rows end. One that exists is replaced only once every row is written. */
-export function openOutput(out: string | undefined): Output {
+/** A new file that `grows` is written as rows end. Any other takes its place only once every row is written. */
+export function openOutput(out: string | undefined, grows: boolean): Output {
   try {
-    return out === undefined || out === "-" ? STDOUT : toFile(out);
+    return out === undefined || out === "-" ? STDOUT : toFile(out, grows);
   } catch (error) {
     throw usageError(`The results cannot be written to ${out}: ${messageOf(error)}.`);
   }

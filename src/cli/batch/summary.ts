@@ -1,7 +1,7 @@
 import { commandLine } from "../chain/commands.js";
 import { Exit } from "../exit.js";
 import { formatDuration, plural, safeLine } from "../terminal/text.js";
-import type { Outcome } from "./formats.js";
+import type { Outcome } from "./results.js";
 import { NEEDS_A_PERSON } from "./runner.js";
 
 const MOST_FAILURES = 5;

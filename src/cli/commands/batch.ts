@@ -1,24 +1,26 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { Batch, type BatchOptions } from "../batch/batch.js";
+import { formatFor } from "../batch/formats.js";
 import { openInput } from "../batch/input.js";
-import type { LayoutHints } from "../batch/layout.js";
-import { checkOutput, type Output, openOutput } from "../batch/output.js";
+import { checkOutput, openOutput } from "../batch/output.js";
+import type { Format } from "../batch/results.js";
+import type { Hints } from "../batch/rows.js";
 import { GRACE } from "../chain/attend.js";
 import { interruption } from "../exit.js";
 import { count, DEFAULT_STORE, repeated, storeOption } from "../options.js";
 import { type NamedFlow, openRuntime } from "../project/runtime.js";
 import { note, reserveStdout } from "../terminal/output.js";
 
-interface Options extends BatchOptions, LayoutHints {
-  encoding?: string;
+interface Options extends BatchOptions, Hints {
   store?: string;
 }
 
 /** Sees a batch through to its end or to Ctrl-C, and gives the exit code. */
-async function attend(batch: Batch, output: Output, store: string | undefined): Promise<number> {
+async function attend(batch: Batch, format: Format, { out, store }: Options): Promise<number> {
+  const output = openOutput(out, format.end === undefined);
   let complete = false;
   try {
-    const ending = await Promise.race([interruption(), batch.run(output)]).finally(() =>
+    const ending = await Promise.race([interruption(), batch.run(format, output)]).finally(() =>
       batch.stop(),
     );
     if (typeof ending === "number") {
@@ -41,10 +43,11 @@ async function run(flowPath: string, path: string, options: Options): Promise<vo
   }
   reserveStdout();
   const input = await openInput(path, options);
+  const format = await formatFor(input, out);
   const { runtime, flows } = await openRuntime([flowPath], options);
   try {
     const batch = new Batch(runtime, flows[0] as NamedFlow, input, options);
-    process.exitCode = await attend(batch, openOutput(out), store);
+    process.exitCode = await attend(batch, format, options);
   } finally {
     await runtime.close({ timeout: GRACE });
     await input.close();
@@ -68,9 +71,10 @@ function encoding(text: string): string {
 export function define(command: Command): void {
   command
     .argument("<flow>", "a module whose default export is a flow, or a YAML or JSON flow file")
-    .argument("<file>", "CSV, TSV or JSON Lines")
+    .argument("<file>", "CSV, TSV, an .xlsx workbook, JSON Lines or a JSON array")
     .option("--column <name>", "give the flow this column's text, not the whole row")
-    .option("--out <file>", "a .jsonl, .csv or .tsv file for the results (default: stdout)")
+    .option("--sheet <name>", "which sheet of a workbook, by name or number, if it has several")
+    .option("--out <file>", "a .jsonl, .csv, .tsv or .xlsx file for the results (default: stdout)")
     .option("--concurrency <n>", "how many rows run at once", count, 8)
     .option(
       "--name <name>",

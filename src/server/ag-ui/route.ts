@@ -1,14 +1,19 @@
 import { FlowError } from "../../core/errors.js";
-import { matchAnswer, staleAnswer } from "../../engine/request.js";
+import { type InputRequest, matchAnswer, staleAnswer } from "../../engine/request.js";
 import { chainNotFound } from "../../runtime/driver.js";
 import { driverOf } from "../../runtime/runtime.js";
 import { answerable, inspect, startChain } from "../chain-state.js";
 import { type Call, type Route, route, type Target } from "../route.js";
 import { agUiEvent } from "../schemas.js";
 import { frame } from "../sse.js";
+import { isApproval, variablesFor } from "./approvals.js";
 import { type Answer, chainIdOf, type RunInput, runInput, startOf } from "./input.js";
 import { runEvents } from "./run.js";
 import type { AgUiEvent } from "./translator.js";
+
+function dismissesAll(answers: readonly Answer[]): boolean {
+  return answers.every(({ cancels }) => cancels);
+}
 
 /**
  * Stores the answers, and returns a notice for each that came too late. Those do not fail the run:
@@ -22,14 +27,25 @@ async function resume(call: Call<RunInput>, answers: Answer[]): Promise<AgUiEven
   const timely = answers.filter(({ request }) => open.some(({ id }) => id === request));
   const late = answers.filter((answer) => !timely.includes(answer));
 
-  if (timely.some(({ cancels }) => cancels)) {
+  const requestOf = (answer: Answer): InputRequest =>
+    open.find(({ id }) => id === answer.request) as InputRequest;
+  // Among other answers, a dismissed approval stops only its own call. Any other dismissal ends the chain.
+  const ends = (answer: Answer): boolean =>
+    answer.cancels && (dismissesAll(answers) || !isApproval(requestOf(answer)));
+
+  if (timely.some(ends)) {
     await chain.cancel("its question was dismissed in the chat", { wait: false });
   } else {
+    const given = timely.map((answer) => ({
+      answer,
+      variables: variablesFor(requestOf(answer), answer),
+    }));
     // All are checked first, so that a refused call has changed nothing.
-    for (const { request, variables } of timely) await matchAnswer(open, [], variables, request);
-    for (const answer of timely) {
+    for (const { answer, variables } of given)
+      await matchAnswer(open, [], variables, answer.request);
+    for (const { answer, variables } of given) {
       const options = { request: answer.request, by: call.user, wait: false };
-      await chain.resume(answer.variables, options).catch((error) => {
+      await chain.resume(variables, options).catch((error) => {
         if (!(error instanceof FlowError && error.code === "STALE_ANSWER")) throw error;
         late.push(answer);
       });
@@ -52,8 +68,13 @@ export const agUiRoute: Route = route({
   targets({ params: { flow }, body }) {
     const chainId = chainIdOf(body);
     if (!body.resume?.length) return [{ flow, chainId }];
-    return body.resume.map(({ cancels, request }): Target => {
-      return { action: cancels ? "cancel" : "answer", flow, chainId, request };
+    const isCancel = dismissesAll(body.resume);
+    // Among other answers a dismissal may be a denial or a cancel, which only the chain can tell.
+    return body.resume.flatMap(({ cancels, request }): Target[] => {
+      const actions = cancels
+        ? (["cancel", ...(isCancel ? [] : ["answer" as const])] as const)
+        : (["answer"] as const);
+      return actions.map((action) => ({ action, flow, chainId, request }));
     });
   },
   async handle(call) {

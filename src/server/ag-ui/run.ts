@@ -3,11 +3,15 @@ import type { InputRequest } from "../../engine/request.js";
 import { driverOf, type Runtime } from "../../runtime/runtime.js";
 import { toJson } from "../chain-json.js";
 import { answerable, inspect } from "../chain-state.js";
+import { isApproval } from "./approvals.js";
 import { chainIdOf, interruptId, type RunInput } from "./input.js";
 import { type AgUiEvent, Translator } from "./translator.js";
 
 function interruptOf(request: InputRequest, seq: number, toolCallId: string | undefined): object {
   const { id, chainId, path, question, parameters, deadline, reason, details } = request;
+  const properties = Object.fromEntries(parameters.map(({ name, schema }) => [name, schema]));
+  // AG-UI's name for the field, by which a client knows that it may offer an edit.
+  if (isApproval(request)) properties.editedArgs = properties.arguments ?? {};
   return {
     id: interruptId(seq, id, chainId),
     reason: toolCallId ? "tool_call" : "input_required",
@@ -15,7 +19,7 @@ function interruptOf(request: InputRequest, seq: number, toolCallId: string | un
     toolCallId,
     responseSchema: {
       type: "object",
-      properties: Object.fromEntries(parameters.map(({ name, schema }) => [name, schema])),
+      properties,
       required: parameters.filter(({ required }) => required).map(({ name }) => name),
       additionalProperties: false,
     },

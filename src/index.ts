@@ -1,8 +1,8 @@
 export { type AgentOptions, agent } from "./agent/agent.js";
 export type { LanguageModel } from "./agent/language-model.js";
+export type { ModelRequest } from "./agent/request/request.js";
 export { type RouterOptions, router } from "./agent/router.js";
 export { type Tool, type Tools, tool } from "./agent/tool.js";
-export type { ModelRequest } from "./agent/wire.js";
 export { LoopChain, ParallelChain, SequentialChain } from "./chain/builders.js";
 export type { Clock } from "./core/clock.js";
 export type { Duration } from "./core/duration.js";

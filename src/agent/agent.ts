@@ -23,8 +23,10 @@ import {
 import { type Conversation, checkConversation } from "./conversation.js";
 import { checkModel, type LanguageModel } from "./language-model.js";
 import { isModelFailure } from "./model-call.js";
-import { jsonReading, type Reading } from "./output.js";
+import { jsonReading } from "./output.js";
+import type { ToolChoice } from "./request/request.js";
 import { type DescribedNode, prepareTools, type Tools } from "./tool.js";
+import { checkChoiceAmong, checkToolChoice } from "./tools/choice.js";
 import { converse, type Plan } from "./turns.js";
 
 /** Every option of a step, and these. `retry` is also the policy of each model call. */
@@ -38,6 +40,10 @@ export interface AgentOptions<I = unknown, P extends Fields = Fields> extends St
   prompt?: (input: I, ctx: Context<ValuesOf<P>>) => unknown;
   /** A function is asked each time the agent starts or resumes. */
   tools?: Tools | ((input: I, ctx: Context<ValuesOf<P>>) => Tools | PromiseLike<Tools>);
+  /** `"required"` or a named tool makes the model call before it answers. `"none"` allows no call. */
+  toolChoice?: ToolChoice;
+  /** How long a tool's approval stays open, unless the tool says. After that the call is denied. */
+  approvalTimeout?: Duration;
   /** The agent returns a value of this schema, in place of a Message. */
   output?: Schema;
   /** The memory list of messages to read and extend. */
@@ -58,6 +64,8 @@ export const AGENT_OPTION_NAMES = [
   "instructions",
   "prompt",
   "tools",
+  "toolChoice",
+  "approvalTimeout",
   "conversation",
   "maxSteps",
   "modelOptions",
@@ -93,11 +101,19 @@ export function instructionsOf(
   return async () => text;
 }
 
-function toolsOf(owner: string, given: AgentOptions["tools"]): Plan["tools"] {
-  if (typeof given === "function")
-    return async (input, ctx) => prepareTools(owner, await given(input, ctx));
-  const tools = prepareTools(owner, given);
-  return async () => tools;
+function toolsOf(
+  owner: string,
+  given: AgentOptions["tools"],
+  choice: ToolChoice | undefined,
+): Plan["tools"] {
+  if (choice !== undefined) checkToolChoice(owner, choice);
+  const prepare = (tools: Tools | undefined): ReturnType<typeof prepareTools> => {
+    const prepared = prepareTools(owner, tools);
+    checkChoiceAmong(owner, choice, Object.keys(tools ?? {}));
+    return prepared;
+  };
+  if (typeof given !== "function") return prepare(given);
+  return async (input, ctx) => prepare(await given(input, ctx))();
 }
 
 /** A model call has had its tries, and `maxSteps` is a bound, so neither is multiplied by a retry. */
@@ -110,7 +126,7 @@ export function agentNode(
   owner: string,
   name: string,
   options: AgentOptions,
-  reading: Reading | undefined,
+  reading: Plan["reading"],
 ): DescribedNode {
   const {
     model,
@@ -118,6 +134,8 @@ export function agentNode(
     instructions,
     prompt = (input) => input,
     tools,
+    toolChoice,
+    approvalTimeout,
     output: _,
     conversation,
     maxSteps = 20,
@@ -146,14 +164,19 @@ export function agentNode(
     access: { models: [model, ...fallbacks], modelOptions, retry, stallTimeout: patience },
     instructions: instructionsOf(owner, instructions),
     prompt,
-    tools: toolsOf(owner, tools),
+    tools: toolsOf(owner, tools, toolChoice),
+    toolChoice,
+    approvalTimeout:
+      approvalTimeout === undefined
+        ? undefined
+        : toMilliseconds(approvalTimeout, "approvalTimeout"),
     reading,
     conversation: conversation === undefined ? undefined : checkConversation(owner, conversation),
     maxSteps: checkCount(`The maxSteps of ${owner}`, maxSteps),
   };
   const body = (input: unknown, ctx: Context): Promise<unknown> => converse(plan, input, ctx);
   const own = { ...stepOptions, retry: retry && retryOfStep(retry) };
-  return { ...stepNode(name, body, own, { kind: "agent" }), description };
+  return { ...stepNode(name, body, own, { kind: "agent", reentrant: true }), description };
 }
 
 type Result<Out> = Out extends Schema ? OutputOf<Out> : Message;
@@ -184,5 +207,5 @@ export function agent(name: string, options: AgentOptions): Flow<unknown, unknow
   checkOptions(owner, options, AGENT_OPTION_NAMES);
   const { output } = options;
   if (output !== undefined) checkSchema(`The output of ${owner}`, output);
-  return toFlow(agentNode(owner, name, options, output && jsonReading(output)));
+  return toFlow(agentNode(owner, name, options, output && jsonReading(owner, output)));
 }

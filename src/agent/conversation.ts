@@ -2,7 +2,6 @@ import { FlowError } from "../core/errors.js";
 import { digest } from "../core/ids.js";
 import { Message, type Part, type Role } from "../core/message.js";
 import { checkCount, checkName, checkOptions } from "../core/options.js";
-import { describeType } from "../core/plain.js";
 import { toFlow } from "../engine/flow.js";
 import type { Context } from "../engine/step/context.js";
 import { stepNode } from "../engine/step/spec.js";
@@ -46,25 +45,6 @@ export function checkConversation(owner: string, given: string | Conversation): 
   return conversation;
 }
 
-/** Also takes text and `{ role, text }`, which is how a history arrives as JSON. */
-export function readHistory(ctx: Context, key: string): Message[] {
-  const refuse = (what: string): never => {
-    const message = `Memory "${key}" must be a list of Messages to serve as a conversation, but holds ${what}.`;
-    throw new FlowError("INVALID_ARGUMENT", message);
-  };
-  const list = ctx.memory.get(key) ?? [];
-  if (!Array.isArray(list)) return refuse(describeType(list));
-  return list.map((item) => {
-    if (item instanceof Message) return item;
-    if (typeof item === "string") return new Message("user", item);
-    const text: unknown = item?.text ?? item?.content;
-    const isTurn = ["system", "user", "assistant"].includes(item?.role) && typeof text === "string";
-    return isTurn
-      ? new Message(item.role as Role, text)
-      : refuse(`a list with ${describeType(item)}`);
-  });
-}
-
 /** Where to start so that at most `count` messages remain, and no call loses its result. */
 function cutFor(history: readonly Message[], count: number): number {
   if (history.length <= count) return 0;
@@ -84,7 +64,7 @@ function lineOf(role: Role, part: Part): string[] {
   if (part.type === "text") return [`${role}: ${part.text}`];
   if (part.type === "file") return [`${role} sent a file: ${part.filename ?? part.mediaType}`];
   if (part.type === "tool-call") return [`${role} called ${part.name}: ${toText(part.arguments)}`];
-  if (part.type === "reasoning") return [];
+  if (part.type === "reasoning" || part.type === "source") return [];
   return [`${part.name} returned: ${shorten(toText(part.result), 4000)}`];
 }
 
@@ -96,7 +76,8 @@ async function summaryOf(
   access: ModelAccess,
 ): Promise<Summary | undefined> {
   const stored = ctx.memory.get<Summary>(`${key}.summary`);
-  const earlier = stored && stored.mark === markOf(history, stored.covers) ? stored : undefined;
+  const earlier =
+    stored?.text.trim() && stored.mark === markOf(history, stored.covers) ? stored : undefined;
   if (history.length - (earlier?.covers ?? 0) <= window) return earlier;
 
   const body = async (_: unknown, own: Context): Promise<Summary> => {
@@ -124,12 +105,18 @@ async function summaryOf(
       silent: true,
     });
     const summary = { text, covers, mark: markOf(history, covers) };
-    own.memory.set(`${key}.summary`, summary);
+    if (text.trim() !== "") own.memory.set(`${key}.summary`, summary);
     return summary;
   };
   // The key keeps its place apart from a tool's, as a later entry may not come this way.
-  const node = stepNode("summary", body, undefined, { kind: "summary", quiet: true });
-  return ctx.run(toFlow<undefined, Summary>(node), undefined, { key });
+  const node = stepNode("summary", body, undefined, {
+    kind: "summary",
+    quiet: true,
+    reentrant: true,
+  });
+  const summary = await ctx.run(toFlow<undefined, Summary>(node), undefined, { key });
+  // A blank summary stands for nothing, so its messages are still sent and the next turn tries again.
+  return summary.text.trim() === "" ? earlier : summary;
 }
 
 /** The part of `history` to send. System messages in it are never cut. */
@@ -141,7 +128,7 @@ export async function recall(
 ): Promise<readonly Message[]> {
   const { window = Infinity, summarize } = conversation;
   const summary = summarize ? await summaryOf(ctx, history, conversation, access) : undefined;
-  const start = Math.max(summary?.covers ?? 0, cutFor(history, window));
+  const start = summarize ? (summary?.covers ?? 0) : cutFor(history, window);
   const kept = history.filter(({ role }, index) => index >= start || role === "system");
   if (!summary) return kept;
   // Not a system message: it repeats what users and tools said, and must not gain authority.

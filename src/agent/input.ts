@@ -2,10 +2,16 @@ import { Message } from "../core/message.js";
 import { Prompt } from "../core/prompt.js";
 import type { ChainEvent } from "../engine/events.js";
 import { withoutRounds } from "../engine/path.js";
-import { toText } from "./text.js";
+import { filesIn, toText } from "./text.js";
 
 function isMessages(value: unknown): boolean {
   return value instanceof Message || value instanceof Prompt;
+}
+
+/** A user's message of `text`, with the files that `source` holds, which text cannot show. */
+function withFilesOf(source: unknown, text: string): Message {
+  const files = filesIn(source);
+  return new Message("user", files.length > 0 ? [{ type: "text", text }, ...files] : text);
 }
 
 /** An agent's input as messages. Anything but text, Messages and Prompts becomes JSON text. */
@@ -16,7 +22,7 @@ export function messagesOf(input: unknown): readonly Message[] {
     input.some(isMessages) &&
     input.every((item) => isMessages(item) || typeof item === "string");
   if (isList || isMessages(input)) return Prompt.from(input as Prompt).messages;
-  return [new Message("user", toText(input))];
+  return [withFilesOf(input, toText(input))];
 }
 
 /** A user's message that `history` has moved on from is being said again, so it becomes a new one. */
@@ -38,7 +44,7 @@ export function newsOf(events: readonly ChainEvent<"custom">[]): Message[] {
     const said = data === undefined ? "" : `: ${quoted}`;
     return `- ${name}, from ${withoutRounds(path)}${said}`;
   });
-  return [new Message("user", `Since your last turn, you perceived:\n${lines.join("\n")}`)];
+  return [withFilesOf(events, `Since your last turn, you perceived:\n${lines.join("\n")}`)];
 }
 
 /**

@@ -26,6 +26,8 @@ export interface Traits {
   readonly price?: Price;
   /** Waits until the model's limits allow a call. Resolves to what must be called after it. */
   readonly admit?: (signal: AbortSignal, clock: Clock) => Promise<() => void>;
+  /** The provider with the protocol in use, such as `"openai.responses"`, where that can vary. */
+  readonly protocol?: () => string;
   /** Text that must not appear in an error. */
   readonly secrets?: () => readonly (string | undefined)[];
 }

@@ -5,12 +5,12 @@ import { describeType } from "../core/plain.js";
 import { toFlow } from "../engine/flow.js";
 import { attemptOf, type Context } from "../engine/step/context.js";
 import { type RetryOptions, stepNode } from "../engine/step/spec.js";
+import { defineSchema } from "./json/schemas.js";
 import type { LanguageModel } from "./language-model.js";
-import { defineSchema } from "./schemas.js";
+import type { ModelRequest } from "./request/request.js";
 import { streamReply } from "./stream-reply.js";
 import { shorten } from "./text.js";
 import { Tries } from "./tries.js";
-import type { ModelRequest } from "./wire.js";
 
 /** How an agent reaches its models. */
 export interface ModelAccess {
@@ -21,7 +21,7 @@ export interface ModelAccess {
   readonly stallTimeout: number;
 }
 
-interface Call extends Pick<ModelRequest, "messages" | "tools" | "outputSchema"> {
+interface Call extends Pick<ModelRequest, "messages" | "tools" | "toolChoice" | "outputSchema"> {
   /** The reply is data for the program: it is not streamed, and is useless unless it is whole. */
   readonly silent: boolean;
 }

@@ -5,7 +5,7 @@ interface Details {
   /** Another try may succeed. */
   transient: boolean;
   statusCode?: number;
-  /** The server's `Retry-After`, in milliseconds. */
+  /** How long the server asks to be left alone, in milliseconds. */
   retryAfter?: number;
 }
 
@@ -16,14 +16,24 @@ interface ProviderError {
   cause?: { code?: unknown };
   isRetryable?: boolean;
   responseHeaders?: Record<string, string | undefined>;
+  data?: { error?: ProviderError };
+  details?: unknown;
 }
 
-function retryAfterIn(headers: ProviderError["responseHeaders"] = {}): number | undefined {
+/** Google states the wait in the body, as a `google.rpc.RetryInfo` with a delay such as "4.1s". */
+function retryInfoIn({ data, details = data?.error?.details }: ProviderError): number {
+  const info = Array.isArray(details) ? details.find((each) => each?.retryDelay) : undefined;
+  return Math.ceil(Number.parseFloat(info?.retryDelay) * 1000);
+}
+
+function retryAfterIn(error: ProviderError): number | undefined {
+  const { responseHeaders: headers = {} } = error;
   const given = headers["retry-after"] ?? "";
   const readings = [
     Number(headers["retry-after-ms"] || Number.NaN),
     Number(given || Number.NaN) * 1000,
     Date.parse(given) - Date.now(),
+    retryInfoIn(error),
   ];
   const wait = readings.find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(wait, 0);
@@ -62,9 +72,9 @@ export class ModelError extends Error {
     const error: ProviderError = Object(thrown);
     const statusCode = [error.statusCode, error.status, error.code].find(isStatus);
     const transient = statusCode
-      ? statusCode === 429 || statusCode >= 500
+      ? [408, 409, 429].includes(statusCode) || statusCode >= 500
       : midStream || (error.isRetryable ?? isConnectionFault(error));
-    const retryAfter = retryAfterIn(error.responseHeaders);
+    const retryAfter = retryAfterIn(error);
     return new ModelError(messageOf(thrown), { transient, statusCode, retryAfter });
   }
 

@@ -4,10 +4,18 @@ import { isPlainObject } from "../core/plain.js";
 import { type Flow, toFlow } from "../engine/flow.js";
 import { attemptOf, type Context } from "../engine/step/context.js";
 import { AGENT_OPTION_NAMES, type AgentOptions, agentNode, instructionsOf } from "./agent.js";
+import { findJson } from "./json/parse.js";
 import type { Reading } from "./output.js";
-import { findJson, shorten } from "./text.js";
+import { shorten } from "./text.js";
 
-const NOT_FOR_ROUTERS = ["tools", "output", "conversation", "maxSteps"] as const;
+const NOT_FOR_ROUTERS = [
+  "tools",
+  "toolChoice",
+  "approvalTimeout",
+  "output",
+  "conversation",
+  "maxSteps",
+] as const;
 
 /** The options of an agent that has no tools, output or conversation, and these. */
 export interface RouterOptions<K extends string = string, I = unknown>
@@ -33,8 +41,8 @@ function bare(text: string): string {
 }
 
 /** A key that is only mentioned does not count: "I cannot help with that" is not "help". */
-function keyIn(text: string, keys: readonly string[]): string | undefined {
-  const json = findJson(text)?.value;
+async function keyIn(text: string, keys: readonly string[]): Promise<string | undefined> {
+  const json = (await findJson(text))?.value;
   const fields = isPlainObject(json) ? Object.values(json) : [];
   const answers = [text.trim(), ...fields.filter((field) => typeof field === "string")];
   const matches = answers.flatMap((answer) =>
@@ -56,8 +64,8 @@ function routeReading(keys: readonly string[]): Reading {
   return {
     schema: undefined,
     hint: `Reply with exactly one of these and nothing else: ${keys.join(", ")}`,
-    read(text) {
-      const value = keyIn(text, keys);
+    async read(text) {
+      const value = await keyIn(text, keys);
       return value === undefined ? { problem: "it is not the name of a route" } : { value };
     },
     giveUp(_, text, ctx) {
@@ -91,7 +99,6 @@ export function router(options: RouterOptions): Flow<unknown, string> {
   const own = instructionsOf(owner, options.instructions);
   const instructions = async (input: unknown, ctx: Context): Promise<string> =>
     [await own(input, ctx), task].filter(Boolean).join("\n\n");
-  return toFlow(
-    agentNode(owner, name, { ...rest, instructions }, routeReading(Object.keys(routes))),
-  );
+  const reading = routeReading(Object.keys(routes));
+  return toFlow(agentNode(owner, name, { ...rest, instructions }, async () => reading));
 }

@@ -1,12 +1,18 @@
 import { FlowError } from "../core/errors.js";
+import { type FinishReason, Message, type Part } from "../core/message.js";
 import { ignore } from "../core/promises.js";
 import type { Attempt } from "../engine/step/attempt.js";
 import { writePiece } from "../engine/step/context.js";
 import { checkBudget, spend } from "../engine/step/spend.js";
-import { nameOf, traitsOf } from "./language-model.js";
+import { nameOf, providerOf, traitsOf } from "./language-model.js";
 import { ModelError } from "./model-error.js";
-import { ReplyDraft, type StreamPart } from "./reply-draft.js";
-import { type ModelRequest, toCallOptions } from "./wire.js";
+import type { Ending } from "./reply/finish.js";
+import { ReplyDraft, type StreamPart } from "./reply/reply-draft.js";
+import { printOnce, textOfWarning } from "./reply/warnings.js";
+import { Watchdog } from "./reply/watchdog.js";
+import { type FittedRequest, fitRequest } from "./request/fit.js";
+import type { ModelRequest } from "./request/request.js";
+import { hideSecrets, shorten } from "./text.js";
 
 interface StreamOptions {
   /** The reply is data for the program, so readers do not get its pieces. */
@@ -14,69 +20,42 @@ interface StreamOptions {
   stallTimeout: number;
 }
 
-/** Ends a wait for the model on an abort or a long silence, even if the model ignores its signal. */
-class Watchdog {
-  private readonly controller = new AbortController();
-  readonly signal = this.controller.signal;
-  /** Unset while the time is not the model's, as when a slow reader holds the stream back. */
-  private waitingSince: number | undefined;
-  private interrupt: (reason: unknown) => void = ignore;
-  private stopTimer = ignore;
+/** How often a model may pause one reply, as Anthropic's do in a long run of their own tools. */
+const MOST_PAUSES = 20;
 
-  constructor(
-    private readonly attempt: Attempt,
-    private readonly patience: number,
-  ) {
-    attempt.signal.addEventListener("abort", () => this.stop(attempt.signal.reason));
-    this.check();
-  }
+function secretsOf({ model, modelOptions }: ModelRequest): (string | undefined)[] {
+  return [...(traitsOf(model).secrets?.() ?? []), ...Object.values(modelOptions.headers ?? {})];
+}
 
-  wait<T>(work: PromiseLike<T>): Promise<T> {
-    this.waitingSince = this.attempt.execution.clock.now();
-    return new Promise<T>((resolve, reject) => {
-      this.interrupt = reject;
-      if (this.signal.aborted) reject(this.signal.reason);
-      work.then((value) => {
-        this.waitingSince = undefined;
-        resolve(value);
-      }, reject);
-    });
-  }
-
-  /** Also closes the connection, if it is still open. */
-  stop(reason?: unknown): void {
-    this.stopTimer();
-    this.interrupt(reason);
-    this.controller.abort(reason);
-  }
-
-  private check(): void {
-    const { clock } = this.attempt.execution;
-    const deadline = (this.waitingSince ?? clock.now()) + this.patience;
-    if (clock.now() < deadline) {
-      this.stopTimer = clock.at(deadline, () => this.check());
-      return;
-    }
-    const message = `it stalled, sending nothing for ${this.patience} ms, which is the stallTimeout`;
-    this.stop(new ModelError(message, { transient: true }));
+function warn(attempt: Attempt, request: ModelRequest, texts: readonly string[]): void {
+  const model = nameOf(request.model);
+  for (const text of new Set(texts)) {
+    const message = shorten(hideSecrets(text, secretsOf(request)), 500);
+    if (!attempt.closed)
+      attempt.execution.publish("model.warning", attempt.frame.path, { model, message });
+    printOnce(`Model "${model}": ${message}`);
   }
 }
 
 async function read(
   attempt: Attempt,
   request: ModelRequest,
+  fitted: FittedRequest,
   draft: ReplyDraft,
   { silent, stallTimeout }: StreamOptions,
 ): Promise<void> {
-  const watchdog = new Watchdog(attempt, stallTimeout);
+  const watchdog = new Watchdog(attempt.execution.clock, attempt.signal, stallTimeout);
   let reader: ReadableStreamDefaultReader<StreamPart> | undefined;
   try {
-    const answer = request.model.doStream(toCallOptions(request, watchdog.signal));
+    const answer = request.model.doStream({ ...fitted.options, abortSignal: watchdog.signal });
     reader = (await watchdog.wait(Promise.resolve(answer))).stream.getReader();
     for (;;) {
       const { done, value } = await watchdog.wait(reader.read());
       if (done) return;
+      if (value.type === "stream-start")
+        warn(attempt, request, (value.warnings ?? []).map(textOfWarning));
       const pieces = draft.take(value);
+      if (value.type !== "raw" || pieces.length > 0) watchdog.progressed();
       if (!silent) for (const { text, type } of pieces) await writePiece(attempt, text, type);
     }
   } catch (thrown) {
@@ -88,13 +67,14 @@ async function read(
 }
 
 /** One request to one model, within its limits and the chain's budget. */
-export async function streamReply(
+async function ask(
   attempt: Attempt,
   request: ModelRequest,
+  continues: boolean,
   options: StreamOptions,
-): Promise<ReturnType<ReplyDraft["complete"]>> {
+): Promise<Ending> {
   const name = nameOf(request.model);
-  const { price, admit, secrets } = traitsOf(request.model);
+  const { price, admit } = traitsOf(request.model);
   if (attempt.execution.budget?.cost !== undefined && !price) {
     throw new FlowError(
       "MODEL_CONFIG",
@@ -103,22 +83,54 @@ export async function streamReply(
     );
   }
   checkBudget(attempt);
+  const fitted = fitRequest(request, continues);
+  warn(attempt, request, fitted.warnings);
   const release = await admit?.(attempt.signal, attempt.execution.clock);
-  const draft = new ReplyDraft();
+  const draft = new ReplyDraft(providerOf(request.model), fitted);
   try {
     attempt.signal.throwIfAborted();
     // Others may have spent the rest while this call waited for its turn.
     checkBudget(attempt);
-    await read(attempt, request, draft, options);
-    const reply = draft.complete();
+    await read(attempt, request, fitted, draft, options);
+    const ending = await draft.complete();
     spend(attempt, name, draft.usage(price));
-    return reply;
+    return ending;
   } catch (thrown) {
     if (draft.isBegun) spend(attempt, name, draft.usage(price));
-    if (!(thrown instanceof ModelError)) throw thrown;
-    const headers = Object.values(request.modelOptions.headers ?? {});
-    throw thrown.describe(name, [...(secrets?.() ?? []), ...headers]);
+    throw thrown;
   } finally {
     release?.();
+  }
+}
+
+/** One whole reply from one model. A reply that the model pauses is sent back for it to go on. */
+export async function streamReply(
+  attempt: Attempt,
+  request: ModelRequest,
+  options: StreamOptions,
+): Promise<{ parts: Part[]; finishReason: FinishReason }> {
+  const parts: Part[] = [];
+  try {
+    for (let pauses = 0; pauses <= MOST_PAUSES; pauses++) {
+      const messages =
+        pauses === 0
+          ? request.messages
+          : [...request.messages, new Message("assistant", [...parts])];
+      const { parts: more, finishReason } = await ask(
+        attempt,
+        { ...request, messages },
+        pauses > 0,
+        options,
+      );
+      parts.push(...more);
+      if (finishReason !== "paused") return { parts, finishReason };
+    }
+    throw new ModelError(`it paused its reply more than ${MOST_PAUSES} times`, {
+      transient: false,
+    });
+  } catch (thrown) {
+    throw thrown instanceof ModelError
+      ? thrown.describe(nameOf(request.model), secretsOf(request))
+      : thrown;
   }
 }

@@ -1,4 +1,4 @@
-import { Message } from "../core/message.js";
+import { Message, type PartOf } from "../core/message.js";
 import { Prompt } from "../core/prompt.js";
 
 function simplify(this: Record<string, unknown>, key: string, value: unknown): unknown {
@@ -34,34 +34,35 @@ export function toText(value: unknown): string {
   return JSON.stringify(value, simplifier()) ?? "null";
 }
 
+/** Never cuts between the two halves of a character. */
 export function shorten(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length)}…` : text;
+  return text.length > length ? `${text.slice(0, length).replace(/\p{Surrogate}$/u, "")}…` : text;
 }
 
-function between(text: string, open: string, close: string): string {
-  return text.slice(text.indexOf(open), text.lastIndexOf(close) + 1);
+/** Providers refuse a request that holds half of a character, as text cut by `slice` may. */
+export function wellFormed(text: string): string {
+  return text.replace(/\p{Surrogate}/gu, "\uFFFD");
 }
 
-/**
- * The JSON in a reply, which may stand in a code fence or between sentences. A fence ends at the
- * last backticks or at those that start a line, so those inside a string do not end it.
- */
-export function findJson(text: string): { value: unknown } | undefined {
-  const fence = /```[a-z]*([\s\S]*)```/i.exec(text)?.[1] ?? "";
-  // Of several blocks, the last is the likeliest to be the answer and not a draft or an example.
-  const blocks = [...text.matchAll(/```[a-z]*\r?\n([\s\S]*?)\n *```/gi)].map(
-    (match) => match[1] ?? "",
-  );
-  const spans = [between(text, "{", "}"), between(text, "[", "]")];
-  const outermost = spans.sort((a, b) => b.length - a.length)[0] as string;
-  for (const candidate of [text, fence, ...blocks.reverse(), outermost]) {
-    try {
-      return { value: JSON.parse(candidate) };
-    } catch {
-      // The next candidate is a narrower part of the text.
-    }
-  }
-  return undefined;
+/** A value as plain JSON data, in the form that a model would read it. */
+export function toData(value: unknown): unknown {
+  return JSON.parse(JSON.stringify(value, simplifier()) ?? "null");
+}
+
+/** The files of the Messages anywhere in `value`, which its text leaves out. */
+export function filesIn(value: unknown): PartOf<"file">[] {
+  const files: PartOf<"file">[] = [];
+  const seen = new Set<unknown>();
+  const visit = (item: unknown): void => {
+    if (typeof item !== "object" || item === null || ArrayBuffer.isView(item) || seen.has(item))
+      return;
+    seen.add(item);
+    if (item instanceof Message) files.push(...item.parts.filter((part) => part.type === "file"));
+    else if (item instanceof Map || item instanceof Set) item.forEach(visit);
+    else Object.values(item).forEach(visit);
+  };
+  visit(value);
+  return files;
 }
 
 /** Takes keys out of an error's text. Each word counts apart, for values like "Bearer abc". */

@@ -1,3 +1,4 @@
+import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { checkName, checkOptions } from "../core/options.js";
 import { describeType, isPlainObject } from "../core/plain.js";
@@ -14,7 +15,10 @@ import { NODE, type Node } from "../engine/node.js";
 import { inputSchemaOf } from "../engine/shape.js";
 import type { Context } from "../engine/step/context.js";
 import { type StepBody, type StepOptions, stepNode } from "../engine/step/spec.js";
-import { asField, defineSchema, needsField, validateSent } from "./schemas.js";
+import { fromJsonSchema, isJsonSchema } from "./json/plain-schema.js";
+import { type AiSdkTool, fromAiSdk, isAiSdkTool } from "./tools/ai-sdk.js";
+import { ANY_OBJECT, argumentsOf, asArguments, inputOf, inputOfFlow } from "./tools/arguments.js";
+import { OUTDATED, resultOf, type Toolbox, type ToolDefinition } from "./tools/definition.js";
 
 /** `retry`, `timeout` and `atMostOnce` are those of a step, and apply to each call. */
 // biome-ignore lint/suspicious/noExplicitAny: an agent's tools have no common argument type
@@ -25,49 +29,28 @@ export interface Tool<Arguments = any>
   readonly input?: Schema<unknown, Arguments>;
   /** Whether a person must allow the call first. */
   readonly approval?: boolean | ((args: Arguments, ctx: Context) => boolean | PromiseLike<boolean>);
+  /** How long an approval stays open. After that the call is denied. Default: the agent's. */
+  readonly approvalTimeout?: Duration;
   /** A function `(args, ctx)`, or any flow or agent. */
   readonly run: Child<Arguments, unknown>;
 }
 
-/** Tools by the name that the model calls them by. A flow or an agent may stand as it is. */
-export type Tools = Record<string, Tool | Flow<never, unknown> | { readonly [NODE]: object }>;
+/** Tools by the name that the model calls them by. A flow, an agent or an AI SDK tool may stand as it is. */
+export type Tools = Record<
+  string,
+  Tool | AiSdkTool | Flow<never, unknown> | { readonly [NODE]: object }
+>;
 
-const OPTION_NAMES = ["description", "input", "approval", "run", "retry", "timeout", "atMostOnce"];
-
-function checkTool(owner: string, options: Tool): void {
-  checkOptions(owner, options, OPTION_NAMES);
-  checkName(`The description of ${owner}`, options.description);
-  if (options.input !== undefined) checkSchema(`The input of ${owner}`, options.input);
-  toNode(options.run, `The run of ${owner}`);
-  if (!["boolean", "function", "undefined"].includes(typeof options.approval)) {
-    throw new FlowError(
-      "INVALID_FLOW",
-      `The approval of ${owner} must be true, false or a function, not ${describeType(options.approval)}.`,
-    );
-  }
-}
-
-/** Something a model may call. Its arguments are checked first, and each call is recorded. */
-export function tool<S extends Schema>(
-  options: Omit<Tool<OutputOf<S>>, "input"> & { input: S },
-): Tool<OutputOf<S>>;
-export function tool<Arguments = unknown>(options: Omit<Tool<Arguments>, "input">): Tool<Arguments>;
-export function tool(options: Tool): Tool {
-  checkTool("tool", options);
-  return Object.freeze({ ...options });
-}
-
-/** A tool in the form that an agent works with. */
-export interface PreparedTool {
-  readonly description: string;
-  readonly inputSchema: JsonSchema;
-  /** Takes what the model sent, and gives what `run` gets. */
-  readonly input: Schema;
-  readonly approval: Tool["approval"];
-  readonly node: Node;
-}
-
-export type Toolbox = ReadonlyMap<string, PreparedTool>;
+const OPTION_NAMES = [
+  "description",
+  "input",
+  "approval",
+  "approvalTimeout",
+  "run",
+  "retry",
+  "timeout",
+  "atMostOnce",
+];
 
 /** The node of an agent that has a `description`. */
 export type DescribedNode = Node & { readonly description?: string };
@@ -76,23 +59,57 @@ function nodeIn(value: unknown): DescribedNode | undefined {
   return (value as { [NODE]?: Node } | null | undefined)?.[NODE];
 }
 
-/** What a model must send. A flow checks its own input, and takes text unless it declares more. */
-function argumentsOf({ input, run }: Tool): { json: JsonSchema; schema: Schema } {
-  const flow = typeof run === "function" ? nodeIn(run) : toNode(run, "tool");
-  const ofFlow = flow && (inputSchemaOf(flow) ?? { type: "string" });
-  const given = input ? toJsonSchema(input) : (ofFlow ?? {});
-  const isField = needsField(given);
-  const json = isField ? asField("input", given) : { type: "object", properties: {}, ...given };
-  const schema = defineSchema<unknown>(json, (args) => {
-    if (!isPlainObject(args)) return { problem: "they must be a JSON object" };
-    const value = isField ? args.input : args;
-    if (input) return validateSent(input, value);
-    return value === undefined ? { problem: '"input" is required' } : { value };
-  });
-  return { json, schema };
+function schemaOf(given: Tool["input"] | JsonSchema): Tool["input"] {
+  return isJsonSchema(given) ? fromJsonSchema(given) : given;
 }
 
-function prepare(owner: string, name: string, given: unknown): PreparedTool {
+function define(owner: string, options: Tool): ToolDefinition {
+  checkOptions(owner, options, OPTION_NAMES);
+  const { description, run, approval, approvalTimeout, retry, timeout, atMostOnce } = options;
+  checkName(`The description of ${owner}`, description);
+  const schema = schemaOf(options.input);
+  const what = `The input of ${owner}`;
+  if (schema !== undefined) checkSchema(`${what}, unless it is JSON Schema,`, schema);
+  const node = toNode(run, `The run of ${owner}`);
+  if (!["boolean", "function", "undefined"].includes(typeof approval)) {
+    throw new FlowError(
+      "INVALID_FLOW",
+      `The approval of ${owner} must be true, false or a function, not ${describeType(approval)}.`,
+    );
+  }
+  const flow = typeof run === "function" ? nodeIn(run) : node;
+  const body: StepBody = typeof run === "function" ? run : toFlow(node);
+  const ofFlow = (): JsonSchema => (flow ? (inputSchemaOf(flow) ?? { type: "string" }) : {});
+  return {
+    description,
+    input: schema ? inputOf(what, schema) : flow ? inputOfFlow(what, flow) : ANY_OBJECT,
+    stepOptions: { retry, timeout, atMostOnce },
+    approvalTimeout:
+      approvalTimeout === undefined
+        ? undefined
+        : toMilliseconds(approvalTimeout, "approvalTimeout"),
+    needsApproval: (args, ctx) => (typeof approval === "function" ? approval(args, ctx) : approval),
+    run: (args, ctx) => resultOf(body(args, ctx), ctx.signal),
+    runsFlow: flow !== undefined,
+    firstSchema: () => asArguments(schema ? toJsonSchema(schema) : ofFlow()),
+    isOutdated: (options as { [OUTDATED]?: () => boolean })[OUTDATED],
+  };
+}
+
+/** Something a model may call. Its arguments are checked first, and each call is recorded. */
+export function tool<S extends Schema>(
+  options: Omit<Tool<OutputOf<S>>, "input"> & { input: S },
+): Tool<OutputOf<S>>;
+export function tool<Arguments = unknown>(
+  options: Omit<Tool<Arguments>, "input"> & { input?: JsonSchema & { "~standard"?: never } },
+): Tool<Arguments>;
+export function tool(given: Omit<Tool, "input"> & { input?: Schema | JsonSchema }): Tool {
+  define("tool", given as Tool);
+  const input = schemaOf(given.input);
+  return Object.freeze({ ...given, ...(input && { input }) }) as Tool;
+}
+
+function definitionOf(owner: string, name: string, given: unknown): ToolDefinition {
   // The narrowest rule among the providers.
   if (!/^[\w-]{1,64}$/.test(name)) {
     const message = `${owner} has a tool named ${JSON.stringify(name)}. Providers take 1 to 64 letters, digits, "_" and "-".`;
@@ -105,20 +122,31 @@ function prepare(owner: string, name: string, given: unknown): PreparedTool {
       `The tool "${name}" of ${owner} is ${describeType(given)}. Use tool({ description, input, run }), a flow or an agent.`,
     );
   }
+  if (!flow && isAiSdkTool(given as object)) return fromAiSdk(`tool "${name}"`, given as AiSdkTool);
   const description = flow?.description ?? `Hands a task to "${name}" and returns its result.`;
-  const definition = (flow ? { description, run: given } : given) as Tool;
-  checkTool(`tool "${name}"`, definition);
-  const { run, approval, retry, timeout, atMostOnce } = definition;
-  const { json, schema: input } = argumentsOf(definition);
-  const body: StepBody = typeof run === "function" ? run : toFlow(toNode(run, name));
-  const node = stepNode(name, body, { input, retry, timeout, atMostOnce }, { kind: "tool" });
-  return { description: definition.description, inputSchema: json, input, approval, node };
+  const definition = define(`tool "${name}"`, (flow ? { description, run: given } : given) as Tool);
+  // Refuses bad step options now, and not at the first call.
+  stepNode(name, () => {}, definition.stepOptions, { kind: "tool" });
+  return definition;
 }
 
-export function prepareTools(owner: string, tools: Tools = {}): Toolbox {
+/** Checks the tools at once. What it returns describes their arguments, which may load a converter. */
+export function prepareTools(owner: string, tools: Tools = {}): () => Promise<Toolbox> {
   if (!isPlainObject(tools)) {
     const message = `The tools of ${owner} must be a record by name, not ${describeType(tools)}.`;
     throw new FlowError("INVALID_FLOW", message);
   }
-  return new Map(Object.entries(tools).map(([name, given]) => [name, prepare(owner, name, given)]));
+  const definitions = Object.entries(tools).map(([name, given]) => ({
+    ...definitionOf(owner, name, given),
+    name,
+  }));
+  let toolbox: Toolbox | undefined;
+  return async () => {
+    if (toolbox) return toolbox;
+    const prepared = definitions.map(
+      async (each) => [each.name, { ...each, arguments: await argumentsOf(each.input) }] as const,
+    );
+    toolbox = new Map(await Promise.all(prepared));
+    return toolbox;
+  };
 }

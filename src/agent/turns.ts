@@ -1,12 +1,20 @@
 import { FlowError } from "../core/errors.js";
 import { Message } from "../core/message.js";
-import { attemptOf, type Context } from "../engine/step/context.js";
-import { type Conversation, readHistory, recall } from "./conversation.js";
+import type { Context } from "../engine/step/context.js";
+import { type Conversation, recall } from "./conversation.js";
+import { readHistory } from "./history.js";
 import { asTurn, messagesOf, newsOf, saidAgain } from "./input.js";
 import { callModel, type ModelAccess } from "./model-call.js";
 import type { Reading } from "./output.js";
-import type { Toolbox } from "./tool.js";
-import { runToolCalls } from "./tool-call.js";
+import { withholdsFormat } from "./request/dialects.js";
+import { demandOf } from "./request/fit.js";
+import { isOwnCall } from "./request/pair-calls.js";
+import type { OfferedTool, ToolChoice } from "./request/request.js";
+import { setState, stateOf } from "./step-state.js";
+import { choiceAfter } from "./tools/choice.js";
+import type { Toolbox } from "./tools/definition.js";
+import { Exchange } from "./tools/exchange.js";
+import { Transcript } from "./transcript.js";
 
 /** An agent's options, checked and ready to use. */
 export interface Plan {
@@ -14,69 +22,125 @@ export interface Plan {
   readonly instructions: (input: unknown, ctx: Context) => Promise<string | undefined>;
   readonly prompt: (input: unknown, ctx: Context) => unknown;
   readonly tools: (input: unknown, ctx: Context) => Promise<Toolbox>;
+  readonly toolChoice: ToolChoice | undefined;
+  readonly approvalTimeout: number | undefined;
   /** Absent when the reply itself is the output. */
-  readonly reading: Reading | undefined;
+  readonly reading: (() => Promise<Reading>) | undefined;
   readonly conversation: Conversation | undefined;
   readonly maxSteps: number;
 }
 
-/**
- * Finished turns are replayed, and would meet the same limit again. So the turn at which the agent
- * gave up is kept, and a retry counts its steps and its repair from there.
- */
-function lastFailure(ctx: Context): number {
-  return (attemptOf(ctx).frame.note?.state as number | undefined) ?? 0;
+/** What an agent keeps from one entry to the next. */
+interface Progress {
+  /**
+   * Finished turns are replayed, and would meet the same limit again. So the turn at which the agent
+   * gave up is kept, and a retry counts its steps and its repair from there.
+   */
+  failedAt?: number;
+  /** The id of the first message that this run adds to its conversation. */
+  opening?: string;
 }
 
-function failAt(ctx: Context, turn: number): void {
-  const attempt = attemptOf(ctx);
-  if (!attempt.closed) attempt.frame.mark({ state: turn });
+function progressOf(ctx: Context): Progress {
+  const state = stateOf(ctx) ?? {};
+  // Release 0.1.0 stored the turn alone.
+  return typeof state === "number" ? { failedAt: state } : state;
 }
 
-/** Takes turns until the model answers. `said` gets the messages that are worth remembering. */
-async function takeTurns(
-  plan: Plan,
-  ctx: Context,
-  toolbox: Toolbox,
-  sent: Message[],
-  said: Message[],
-): Promise<unknown> {
-  const { access, reading, maxSteps } = plan;
-  const tools = [...toolbox].map(([name, { description, inputSchema }]) => ({
+function advance(ctx: Context, progress: Progress): void {
+  setState(ctx, { ...progressOf(ctx), ...progress });
+}
+
+function offerOf(toolbox: Toolbox): OfferedTool[] {
+  return [...toolbox.values()].map(({ name, description, arguments: { json }, settings }) => ({
     name,
     description,
-    inputSchema,
+    inputSchema: json,
+    ...(settings && { settings }),
   }));
-  const call = { tools, outputSchema: reading?.schema, silent: reading !== undefined };
-  const from = lastFailure(ctx);
+}
+
+type Verdict =
+  { value: unknown; problem?: undefined } | { problem: string; hint: string; giveUp(): unknown };
+
+/** Judges a reply that calls none of the agent's tools. */
+async function judge(
+  ctx: Context,
+  reply: Message,
+  choice: ToolChoice | undefined,
+  reading: Reading | undefined,
+): Promise<Verdict> {
+  const demand = demandOf(choice);
+  if (demand && reply.finishReason !== "length" && reply.finishReason !== "refusal") {
+    const message = `The model of agent "${ctx.path}" did not make the call that its toolChoice asks for, even when reminded. retry() asks again.`;
+    const giveUp = (): never => {
+      throw new FlowError("INVALID_OUTPUT", message);
+    };
+    return { problem: "a tool must be called first", hint: demand, giveUp };
+  }
+  if (!reading) return { value: reply };
+  const checked = await reading.read(reply.text);
+  if (checked.problem === undefined) return checked;
+  const { problem } = checked;
+  return { problem, hint: reading.hint, giveUp: () => reading.giveUp(problem, reply.text, ctx) };
+}
+
+/** Takes turns until the model answers. */
+async function takeTurns(
+  plan: Plan,
+  input: unknown,
+  ctx: Context,
+  transcript: Transcript,
+  first: Toolbox,
+): Promise<unknown> {
+  const { access, approvalTimeout, maxSteps } = plan;
+  const reading = await plan.reading?.();
+  const { failedAt = 0 } = progressOf(ctx);
+  let toolbox = first;
+  let { toolChoice } = plan;
   let repaired = false;
   for (let turn = 1; ; turn++) {
-    const reply = await callModel(ctx, access, { ...call, messages: [...sent] });
-    if (reply.parts.some(({ type }) => type === "tool-call")) {
-      if (turn >= from + maxSteps) {
-        failAt(ctx, turn);
+    const { messages } = transcript;
+    const tools = offerOf(toolbox);
+    const call = { messages, tools, toolChoice, outputSchema: reading?.schema };
+    const reply = await callModel(ctx, access, { ...call, silent: reading !== undefined });
+    toolChoice = choiceAfter(toolChoice, reply);
+    if (reply.parts.some(isOwnCall)) {
+      if (turn >= failedAt + maxSteps) {
+        advance(ctx, { failedAt: turn });
         throw new FlowError(
           "MAX_STEPS",
           `Agent "${ctx.path}" still calls tools after ${turn} turns. Raise its maxSteps, or retry() for ${maxSteps} more.`,
         );
       }
-      const exchange = await runToolCalls(ctx, reply, toolbox);
-      sent.push(...exchange);
-      said.push(...exchange);
+      const exchange = new Exchange(ctx, reply);
+      const allowed = plan.toolChoice === "none" ? new Map() : toolbox;
+      await transcript.add(exchange, () =>
+        exchange.run({ tools: allowed, messages, approvalTimeout }),
+      );
+      if ([...toolbox.values()].some(({ isOutdated }) => isOutdated?.()))
+        toolbox = await plan.tools(input, ctx);
       continue;
     }
-    const checked = reading ? await reading.read(reply.text) : { value: reply };
-    if (checked.problem === undefined) {
-      said.push(reply);
-      return checked.value;
+    const verdict = await judge(ctx, reply, toolChoice, reading);
+    if (verdict.problem === undefined) {
+      transcript.remember([reply]);
+      return verdict.value;
     }
-    const { hint, giveUp } = reading as Reading;
-    if (repaired) {
-      failAt(ctx, turn);
-      return giveUp(checked.problem, reply.text, ctx);
-    }
-    repaired = turn > from;
-    sent.push(reply, new Message("user", `That reply cannot be used: ${checked.problem}. ${hint}`));
+    // A model that had tools in place of the response format is asked once more with the format.
+    const lackedFormat =
+      tools.length > 0 && (toolChoice ?? "auto") === "auto" && withholdsFormat(access.models);
+    if (lackedFormat) {
+      toolChoice = "none";
+      repaired = false;
+    } else if (repaired) {
+      advance(ctx, { failedAt: turn });
+      return verdict.giveUp();
+    } else repaired = turn > failedAt;
+    transcript.tell(
+      reply,
+      new Message("user", `That reply cannot be used: ${verdict.problem}. ${verdict.hint}`),
+    );
   }
 }
 
@@ -86,7 +150,11 @@ export async function converse(plan: Plan, input: unknown, ctx: Context): Promis
   const instructions = await plan.instructions(input, ctx);
   const prompt = messagesOf(await plan.prompt(input, ctx));
   const toolbox = await plan.tools(input, ctx);
-  const history = conversation ? readHistory(ctx, conversation.key) : [];
+  const list = conversation ? readHistory(ctx, conversation.key) : [];
+  // An agent among its tools may share the list, and have committed this run's opening before a pause.
+  const { opening } = progressOf(ctx);
+  const ownFrom = list.findIndex(({ id }) => id === opening);
+  const history = ownFrom === -1 ? list : list.slice(0, ownFrom);
   const given = saidAgain(prompt, history);
   const recalled = conversation ? await recall(ctx, history, conversation, access) : [];
 
@@ -101,8 +169,8 @@ export async function converse(plan: Plan, input: unknown, ctx: Context): Promis
     .filter(({ id, role }) => !known.has(id) && role !== "system");
   const system = instructions ? [new Message("system", instructions)] : [];
 
-  const output = await takeTurns(plan, ctx, toolbox, [...system, ...turn], said);
-  // Appended together, so that a cancel or a failure never leaves a call without its result.
-  if (conversation) for (const message of said) ctx.memory.append(conversation.key, message);
-  return output;
+  const transcript = new Transcript(ctx, conversation?.key, [...system, ...turn]);
+  transcript.remember(said);
+  if (conversation && toolbox.size > 0 && ownFrom === -1) advance(ctx, { opening: said[0]?.id });
+  return takeTurns(plan, input, ctx, transcript, toolbox);
 }

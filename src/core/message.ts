@@ -6,6 +6,9 @@ export type Role = "system" | "user" | "assistant" | "tool";
 /** What a provider attached to a part and needs back with it, such as a thinking signature. */
 type ProviderData = { readonly providerMetadata?: Record<string, Record<string, unknown>> };
 
+/** On a call that a provider ran itself, such as a web search, and on its result: that provider. */
+type ProviderRun = { readonly runBy?: string };
+
 export type Part = ProviderData &
   (
     | { readonly type: "text"; readonly text: string }
@@ -18,19 +21,27 @@ export type Part = ProviderData &
         readonly filename?: string;
       }
     | {
+        /** A page or document that the reply draws on. */
+        readonly type: "source";
+        readonly url?: string;
+        readonly title?: string;
+      }
+    | (ProviderRun & {
         readonly type: "tool-call";
         readonly callId: string;
         readonly name: string;
         readonly arguments: unknown;
-      }
-    | {
+      })
+    | (ProviderRun & {
         readonly type: "tool-result";
         readonly callId: string;
         readonly name: string;
         readonly result: unknown;
         readonly isError?: boolean;
-      }
+      })
   );
+
+export type PartOf<T extends Part["type"]> = Extract<Part, { type: T }>;
 
 /** Why a model's reply ended: `"length"` is the token limit. */
 export type FinishReason = "stop" | "tool-calls" | "length" | "refusal";

@@ -13,8 +13,27 @@ export interface ModelOptions {
   providerOptions?: Record<string, Record<string, unknown>>;
 }
 
-/** `over` wins wherever it has a value; `0` is a value. */
-export function mergeModelOptions(base: ModelOptions = {}, over: ModelOptions = {}): ModelOptions {
-  const given = Object.entries(over).filter(([, value]) => value !== undefined);
+function overlay<T>(base: Record<string, T> = {}, over: Record<string, T> = {}): Record<string, T> {
+  const given = Object.entries(over ?? {}).filter(([, value]) => value !== undefined);
   return { ...base, ...Object.fromEntries(given) };
+}
+
+/** `over` wins wherever it has a value, header by header and setting by setting; `0` is a value. */
+export function mergeModelOptions(base: ModelOptions = {}, over: ModelOptions = {}): ModelOptions {
+  const merged: ModelOptions = overlay<unknown>({ ...base }, { ...over });
+  if (base.headers && over.headers) {
+    const given = overlay({}, over.headers);
+    const replaced = Object.keys(given).map((name) => name.toLowerCase());
+    const kept = Object.entries(base.headers).filter(
+      ([name]) => !replaced.includes(name.toLowerCase()),
+    );
+    merged.headers = { ...Object.fromEntries(kept), ...given };
+  }
+  if (base.providerOptions && over.providerOptions) {
+    merged.providerOptions = { ...base.providerOptions };
+    for (const [provider, settings] of Object.entries(over.providerOptions)) {
+      merged.providerOptions[provider] = overlay(base.providerOptions[provider], settings);
+    }
+  }
+  return merged;
 }

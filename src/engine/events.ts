@@ -36,6 +36,7 @@ export interface EventFields {
   "tool.call": { callId: string; name: string; arguments: unknown };
   "tool.result": { callId: string; name: string; result: unknown; isError: boolean };
   "model.usage": { model: string; usage: Usage };
+  "model.warning": { model: string; message: string };
   custom: { name: string; data: unknown };
 }
 

@@ -86,6 +86,15 @@ export const KINDS = {
       ...ASKS_MODEL,
       tools: z.array(name).describe("Exports of local modules, as ./tools.ts#name."),
       mcp: z.array(name).describe("Servers, from the file's mcp, whose tools it gets."),
+      toolChoice: z
+        .union([
+          z.enum(["auto", "none", "required"]),
+          z.strictObject({ type: z.literal("tool"), toolName: name }),
+        ])
+        .describe("Whether the model must call a tool before it answers, or which one."),
+      approvalTimeout: duration.describe(
+        "How long a tool's approval stays open before the call is denied.",
+      ),
       output: part("type").describe("Makes the output a value of this type."),
       conversation: name.describe("A memory list to read and extend."),
       maxSteps: count,

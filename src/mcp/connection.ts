@@ -25,18 +25,22 @@ const STDERR_KEPT = 2000;
 
 async function loadSdk() {
   try {
-    const [{ Client }, { StdioClientTransport }, { StreamableHTTPClientTransport }] =
+    const [{ Client }, { StdioClientTransport }, { StreamableHTTPClientTransport }, types] =
       await Promise.all([
         import("@modelcontextprotocol/sdk/client/index.js"),
         import("@modelcontextprotocol/sdk/client/stdio.js"),
         import("@modelcontextprotocol/sdk/client/streamableHttp.js"),
+        import("@modelcontextprotocol/sdk/types.js"),
       ]);
-    return { Client, StdioClientTransport, StreamableHTTPClientTransport };
+    return { Client, StdioClientTransport, StreamableHTTPClientTransport, types };
   } catch (cause) {
     const message = "batonflow/mcp needs the MCP SDK. Run: npm install @modelcontextprotocol/sdk";
     throw new FlowError("MISSING_DEPENDENCY", message, { cause });
   }
 }
+
+/** The server no longer knows the session, so it did not act on the request. @internal */
+export class SessionExpired extends Error {}
 
 const children = new Set<ChildProcess>();
 
@@ -65,6 +69,7 @@ export class Connection {
   constructor(
     private readonly address: CommandAddress | HttpAddress,
     timeout: number,
+    private readonly onToolsChanged: () => void,
   ) {
     this.ready = this.open(timeout);
     this.ready.catch(ignore);
@@ -108,6 +113,7 @@ export class Connection {
     const { address } = this;
     const client = new sdk.Client({ name: "batonflow", version: "1" });
     this.client = client;
+    client.setNotificationHandler(sdk.types.ToolListChangedNotificationSchema, this.onToolsChanged);
     client.onclose = () => {
       this.broken = true;
     };
@@ -174,6 +180,12 @@ export class Connection {
     const isClosed = code === CONNECTION_CLOSED && this.broken;
     if (name === "McpError" && !isClosed) return this.fault(`gave an error: ${messageOf(thrown)}`);
     this.broken = true;
+    // The spec says 404. Servers built on the SDK's examples say 400.
+    if (this.transport?.sessionId !== undefined && (code === 404 || code === 400)) {
+      return new SessionExpired(
+        this.fault(`refused the request, which did not run: ${messageOf(thrown)}`).message,
+      );
+    }
     return this.fault(
       `stopped answering: ${this.causeOf(thrown)}. The call may or may not have had its effect. The next call connects again`,
     );

@@ -1,12 +1,14 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/sdk/types.js";
+import { fromJsonSchema } from "../agent/json/plain-schema.js";
 import type { Tool } from "../agent/tool.js";
+import { OUTDATED } from "../agent/tools/definition.js";
 import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError, quoteAll } from "../core/errors.js";
 import { checkName, checkOptions } from "../core/options.js";
 import type { Context } from "../engine/step/context.js";
-import { type CommandAddress, Connection, type HttpAddress } from "./connection.js";
-import { argumentsSchema, resultOf } from "./tools.js";
+import { type CommandAddress, Connection, type HttpAddress, SessionExpired } from "./connection.js";
+import { resultOf } from "./tools.js";
 
 export type McpOptions = (CommandAddress | HttpAddress) & {
   /** The tools to offer, by the server's names for them. Default: all. */
@@ -79,14 +81,37 @@ export function mcp(options: McpOptions): McpServer {
   let connection: Connection | undefined;
   let known: Promise<Record<string, Tool>> | undefined;
 
-  const use = <T>(work: (client: Client) => Promise<T>): Promise<T> => {
-    if (!connection || connection.broken) connection = new Connection(options, timeout);
-    return connection.use(work);
+  /** What the server listed last. */
+  let latest: Listed[] | undefined;
+  /** Counts the changes to the server's list of tools. */
+  let edition = 0;
+
+  const forget = (): void => {
+    known = undefined;
+    edition++;
   };
 
-  const toTool = ({ name, title, description, inputSchema }: Listed): Tool => ({
+  const connect = (): Connection => {
+    if (!connection || connection.broken) connection = new Connection(options, timeout, forget);
+    return connection;
+  };
+
+  const use = <T>(work: (client: Client) => Promise<T>): Promise<T> =>
+    connect()
+      .use(work)
+      .catch((error) => {
+        if (!(error instanceof SessionExpired)) throw error;
+        return connect().use(work);
+      });
+
+  const toTool = (
+    { name, title, description, inputSchema }: Listed,
+    listedIn: number,
+  ): Tool & { [OUTDATED]: () => boolean } => ({
+    [OUTDATED]: () => edition !== listedIn,
     description: description || title || name,
-    input: argumentsSchema(inputSchema),
+    // Checked here too, so that nobody is asked to approve a call that cannot run.
+    input: fromJsonSchema(inputSchema),
     approval: typeof approval === "boolean" ? approval : approval.includes(name),
     async run(args: Record<string, unknown>, { signal, path }: Context) {
       // The server reports progress, which resets the timeout, only to one who asks for it.
@@ -99,8 +124,22 @@ export function mcp(options: McpOptions): McpServer {
   });
 
   const load = async (): Promise<Record<string, Tool>> => {
-    const listed = await use((client) => listAll(client, timeout));
-    checkNames(listed, options);
+    const listedIn = edition;
+    const list = async (client: Client): Promise<Listed[]> => {
+      const all = await listAll(client, timeout);
+      // Over HTTP nothing listens between requests, so a list that may change is asked for each time.
+      if ("url" in options && client.getServerCapabilities()?.tools?.listChanged) known = undefined;
+      return all;
+    };
+    const listed = await use(list).catch((error) => {
+      if (!latest) throw error;
+      // While the server is down its calls say so, and the agent's other tools still work.
+      known = undefined;
+      return latest;
+    });
+    // A server may later withdraw a tool, which is no mistake in the options.
+    if (!latest) checkNames(listed, options);
+    latest = listed;
     const tools = new Map<string, Tool>();
     for (const each of listed.filter(({ name }) => only?.includes(name) ?? true)) {
       // MCP allows names that model providers do not.
@@ -109,7 +148,7 @@ export function mcp(options: McpOptions): McpServer {
         const message = `Two tools of the MCP server would both be named "${name}". Choose one with only.`;
         throw new FlowError("INVALID_FLOW", message);
       }
-      tools.set(name, toTool(each));
+      tools.set(name, toTool(each, listedIn));
     }
     return Object.fromEntries(tools);
   };
@@ -124,6 +163,7 @@ export function mcp(options: McpOptions): McpServer {
     },
     async close() {
       known = undefined;
+      latest = undefined;
       await connection?.close();
     },
   };

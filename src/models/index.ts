@@ -76,7 +76,7 @@ export function model(
   checkOptions(
     "model",
     settings,
-    isName ? [...SETTING_NAMES, "apiKey", "baseURL"] : SETTING_NAMES,
+    isName ? [...SETTING_NAMES, "apiKey", "baseURL", "api"] : SETTING_NAMES,
     "MODEL_CONFIG",
   );
   if (!isName) checkModel("The first argument of model", source);
@@ -86,6 +86,7 @@ export function model(
   const known = traitsOf(inner);
   const traits: Traits = {
     secrets: known.secrets,
+    protocol: known.protocol,
     price: settings.price ?? known.price,
     admit: limiter ? (signal, clock) => limiter.admit(signal, clock) : known.admit,
   };

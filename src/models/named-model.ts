@@ -1,12 +1,14 @@
 import { type LanguageModel, TRAITS, type Traits } from "../agent/language-model.js";
 import { FlowError, quoteAll } from "../core/errors.js";
-import { PROVIDERS, type Provider } from "./providers.js";
+import { type Api, PROVIDERS, type Provider } from "./providers.js";
 
 export interface ConnectionOptions {
   /** In place of the provider's `*_API_KEY`. */
   apiKey?: string;
   /** In place of the provider's `*_BASE_URL`. */
   baseURL?: string;
+  /** For `openai`. Default: `"responses"` at OpenAI's own address, and `"chat"` at any other. */
+  api?: Api;
 }
 
 function setting(given: string | undefined, variables: readonly string[]): string | undefined {
@@ -31,6 +33,14 @@ function addressOf(
   return isComplete ? address : `${address}/${provider.version}`;
 }
 
+function checkApi(name: string, provider: Provider, api: Api | undefined): void {
+  if (api === undefined || (provider.apiAt && (api === "responses" || api === "chat"))) return;
+  const problem = provider.apiAt
+    ? 'must be "responses" or "chat"'
+    : 'can be chosen only for "openai/..."';
+  throw new FlowError("MODEL_CONFIG", `The api of model "${name}" ${problem}.`);
+}
+
 /** Reads the environment at each call, so that a flow can be loaded and shown without a key. */
 export function namedModel(
   name: string,
@@ -45,12 +55,18 @@ export function namedModel(
         `The providers are ${quoteAll([...PROVIDERS.keys()])}.`,
     );
   }
+  checkApi(name, provider, options.api);
+  const api = (): Api | undefined =>
+    options.api ?? provider.apiAt?.(addressOf(name, provider, options.baseURL));
   const apiKey = (): string | undefined => setting(options.apiKey, provider.keys);
   return {
     specificationVersion: "v3",
     provider: prefix,
     modelId,
-    [TRAITS]: { secrets: () => [apiKey()] },
+    [TRAITS]: {
+      secrets: () => [apiKey()],
+      protocol: () => [prefix, api()].filter(Boolean).join("."),
+    },
     async doStream(call) {
       const connection = { apiKey: apiKey(), baseURL: addressOf(name, provider, options.baseURL) };
       const { needs, keys, addresses } = provider;
@@ -64,7 +80,7 @@ export function namedModel(
           `Model "${name}" needs ${what}. Set ${variable}${others}.`,
         );
       }
-      return (await provider.load(modelId, connection)).doStream(call);
+      return (await provider.load(modelId, connection, api())).doStream(call);
     },
   };
 }

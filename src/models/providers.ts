@@ -1,5 +1,9 @@
 import type { LanguageModel } from "../agent/language-model.js";
-import { fetchWithIndexedCalls as fetch } from "./indexed-calls.js";
+import { mergeModelOptions } from "../core/model-options.js";
+import { chatFetch } from "./chat-stream.js";
+import { patientFetch as fetch } from "./patient-fetch.js";
+
+export type Api = "responses" | "chat";
 
 interface Connection {
   apiKey: string | undefined;
@@ -14,8 +18,10 @@ export interface Provider {
   readonly needs?: keyof Connection;
   /** Added to an address that names no version, since the vendor's own clients take it that way. */
   readonly version?: string;
+  /** For one with two APIs: which to use at an address, or at its own. */
+  apiAt?(address: string | undefined): Api;
   /** Imports the provider's package, which takes too long to do for those that are not used. */
-  load(id: string, connection: Connection): Promise<LanguageModel>;
+  load(id: string, connection: Connection, api: Api | undefined): Promise<LanguageModel>;
 }
 
 async function compatible(
@@ -24,8 +30,26 @@ async function compatible(
   { apiKey, baseURL }: Connection,
 ): Promise<LanguageModel> {
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  const features = { includeUsage: true, supportsStructuredOutputs: true };
+  const features = { includeUsage: true, supportsStructuredOutputs: true, fetch: chatFetch(name) };
   return createOpenAICompatible({ name, apiKey, baseURL: baseURL as string, ...features })(id);
+}
+
+async function openai(
+  id: string,
+  connection: Connection,
+  api: Api | undefined,
+): Promise<LanguageModel> {
+  const { createOpenAI } = await import("@ai-sdk/openai");
+  // An empty variable would otherwise be read again, and taken for an address.
+  const at = { ...connection, baseURL: connection.baseURL ?? "https://api.openai.com/v1" };
+  if (api === "chat") return createOpenAI({ ...at, fetch: chatFetch("openai") }).chat(id);
+  const inner = createOpenAI({ ...at, fetch }).responses(id);
+  // The chain keeps the conversation, so OpenAI need not. Reasoning then travels with it, encrypted.
+  const stateless = { providerOptions: { openai: { store: false } } };
+  const { specificationVersion, provider, modelId } = inner;
+  const doStream: LanguageModel["doStream"] = (call) =>
+    inner.doStream(mergeModelOptions(stateless, call) as typeof call);
+  return { specificationVersion, provider, modelId, doStream };
 }
 
 export const PROVIDERS = new Map<string, Provider>(
@@ -34,9 +58,12 @@ export const PROVIDERS = new Map<string, Provider>(
       keys: ["OPENAI_API_KEY"],
       addresses: ["OPENAI_BASE_URL"],
       needs: "apiKey",
-      // Chat Completions, which the proxies and gateways behind OPENAI_BASE_URL all speak.
-      load: async (id, connection) =>
-        (await import("@ai-sdk/openai")).createOpenAI({ ...connection, fetch }).chat(id),
+      // Every proxy and gateway speaks Chat Completions, but OpenAI's newer models take no tools there.
+      apiAt: (address) =>
+        !address || /^(\w+\.)?api\.openai\.com$/.test(new URL(address).hostname)
+          ? "responses"
+          : "chat",
+      load: openai,
     },
     anthropic: {
       keys: ["ANTHROPIC_API_KEY"],
@@ -44,7 +71,7 @@ export const PROVIDERS = new Map<string, Provider>(
       needs: "apiKey",
       version: "v1",
       load: async (id, connection) =>
-        (await import("@ai-sdk/anthropic")).createAnthropic(connection)(id),
+        (await import("@ai-sdk/anthropic")).createAnthropic({ ...connection, fetch })(id),
     },
     google: {
       keys: ["GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"],
@@ -52,7 +79,7 @@ export const PROVIDERS = new Map<string, Provider>(
       needs: "apiKey",
       version: "v1beta",
       load: async (id, connection) =>
-        (await import("@ai-sdk/google")).createGoogleGenerativeAI(connection)(id),
+        (await import("@ai-sdk/google")).createGoogleGenerativeAI({ ...connection, fetch })(id),
     },
     ollama: {
       keys: ["OLLAMA_API_KEY"],

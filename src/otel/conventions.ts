@@ -1,8 +1,8 @@
 import type { Attributes } from "@opentelemetry/api";
 import { providerOf } from "../agent/language-model.js";
+import type { ModelRequest } from "../agent/request/request.js";
 import { toText } from "../agent/text.js";
-import { callIdOf } from "../agent/tool-call.js";
-import type { ModelRequest } from "../agent/wire.js";
+import { callIdOf } from "../agent/tools/tool-call.js";
 import { Message, type Part } from "../core/message.js";
 import type { MiddlewareCall } from "../engine/settings.js";
 
@@ -26,6 +26,8 @@ function partOf(part: Part): object {
       return { type: "tool_call_response", id: part.callId, response: part.result };
     case "file":
       return { type: "file", mime_type: part.mediaType };
+    case "source":
+      return { type: "generic", generic_type: "source", uri: part.url, title: part.title };
     default:
       return { type: part.type, content: part.text };
   }

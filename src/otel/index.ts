@@ -64,7 +64,7 @@ export function tracing(options: TracingOptions = {}): Middleware {
     let parent = (frame && open.get(frame)) ?? context.active();
     for (const each of unopened.reverse()) {
       const name = each.node?.name ?? each.kind;
-      const workflow = { "gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": name };
+      const workflow = { "gen_ai.operation.name": "invoke_workflow", "gen_ai.agent.name": name };
       const attributes = { ...placeOf(each), ...(each.parent ? {} : workflow) };
       const span = tracer.startSpan(
         each.parent ? name : `invoke_workflow ${name}`,

@@ -167,6 +167,7 @@ interface EventFields {
   "tool.call": { callId: string; name: string; arguments?: Json };
   "tool.result": { callId: string; name: string; result?: Json; isError: boolean };
   "model.usage": { model: string; usage: UsageJson };
+  "model.warning": { model: string; message: string };
   custom: { name: string; data?: Json };
 }
 

@@ -47,7 +47,9 @@ function partOf(part: any): Part {
 interface CallOptions extends ModelOptions {
   prompt: { role: Role; content: string | unknown[] }[];
   tools?: { name: string }[];
+  toolChoice?: unknown;
   responseFormat?: unknown;
+  includeRawChunks?: boolean;
   abortSignal?: AbortSignal;
 }
 
@@ -55,7 +57,9 @@ function callOf(options: CallOptions): ScriptedCall {
   const {
     prompt,
     tools = [],
+    toolChoice: _choice,
     responseFormat: _format,
+    includeRawChunks: _raw,
     abortSignal: _signal,
     ...modelOptions
   } = options;

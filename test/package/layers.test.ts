@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join, posix } from "node:path";
+import { join, posix, relative } from "node:path";
 import { rolldown } from "rolldown";
 import { describe, expect, it } from "vitest";
 import { CHECKOUT, filesIn } from "./files.js";
@@ -59,6 +59,15 @@ describe("layers", () => {
   });
 });
 
+/** Each is loaded only for a value or a schema that needs it. */
+const ON_DEMAND = [
+  "@cfworker/json-schema",
+  "lossless-json",
+  "zod/v4/core",
+  "zod-to-json-schema",
+  "@valibot/to-json-schema",
+];
+
 describe("the root import", () => {
   it.each(["src/index.ts", "dist/index.js"])(
     "%s reaches no node: module, driver or provider, even lazily",
@@ -70,12 +79,14 @@ describe("the root import", () => {
       });
       const { output } = await build.generate();
       await build.close();
-      const reached = output.flatMap((chunk) => chunk.moduleIds);
-      expect(reached.filter((id) => /[\\/](stores|models|providers)[\\/]/.test(id))).toEqual([]);
+      const reached = output
+        .flatMap((chunk) => chunk.moduleIds)
+        .map((id) => relative(CHECKOUT, id));
+      expect(reached.filter((id) => /[\\/](stores|models)[\\/]/.test(id))).toEqual([]);
       const packages = output.flatMap(
         ({ code }) => code.match(/(?<=^import .*"|\bimport\(")[@\w][^"]*(?=")/gm) ?? [],
       );
-      expect(new Set(packages)).toEqual(new Set(["devalue", "@cfworker/json-schema"]));
+      expect(new Set(packages)).toEqual(new Set(["devalue", ...ON_DEMAND]));
     },
   );
 });

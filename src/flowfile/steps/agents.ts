@@ -2,6 +2,7 @@ import { agent as makeAgent } from "../../agent/agent.js";
 import { checkModel, type LanguageModel } from "../../agent/language-model.js";
 import { router as makeRouter } from "../../agent/router.js";
 import { prepareTools, type Tools } from "../../agent/tool.js";
+import { isAiSdkTool } from "../../agent/tools/ai-sdk.js";
 import { FlowError, messageOf } from "../../core/errors.js";
 import { isPlainObject } from "../../core/plain.js";
 import { model } from "../../models/index.js";
@@ -56,7 +57,8 @@ async function importTools(list: Value[], site: Site): Promise<Tools> {
     const exported = await site.project.import(at, site.file.path);
     if (!exported) continue;
     const { name, value } = exported;
-    const record = (isPlainObject(value) && !("run" in value) ? value : { [name]: value }) as Tools;
+    const isRecord = isPlainObject(value) && !("run" in value) && !isAiSdkTool(value);
+    const record = (isRecord ? value : { [name]: value }) as Tools;
     try {
       prepareTools("the agent", record);
     } catch (error) {
@@ -91,7 +93,7 @@ function withServers(own: Tools, list: Value[], { file }: Site): () => Promise<T
 
 export const agent: Builder<"agent"> = async (draft) => {
   const { at, spec, site } = draft;
-  const { description, conversation, maxSteps } = spec;
+  const { description, conversation, maxSteps, toolChoice, approvalTimeout } = spec;
   if (conversation) site.project.remember(conversation, { type: "array" });
   const listAt = (key: "tools" | "mcp"): Value[] => (spec[key] && at.get(key)?.items) ?? [];
   const own = await importTools(listAt("tools"), site);
@@ -104,6 +106,8 @@ export const agent: Builder<"agent"> = async (draft) => {
     description,
     conversation,
     maxSteps,
+    toolChoice,
+    approvalTimeout,
   });
   return { flow, output: output?.known ?? TEXT };
 };

@@ -1,5 +1,3 @@
-import type { LanguageModel } from "./language-model.js";
-
 interface CallDelta {
   index?: number;
   id?: string;
@@ -7,6 +5,7 @@ interface CallDelta {
 }
 
 interface Chunk {
+  system_fingerprint?: string;
   choices?: {
     delta?: { tool_calls?: CallDelta[]; reasoning_content?: unknown; reasoning?: unknown };
   }[];
@@ -17,11 +16,6 @@ interface Call {
   readonly toolCallId: string;
   toolName: string;
   input: string;
-}
-
-/** Whether to ask for the server's own chunks. Other protocols' pings would hide a stall. */
-export function speaksChat({ provider }: LanguageModel): boolean {
-  return /\.chat$|^(openai|ollama|compatible)$/.test(provider);
 }
 
 function isWhole(json: string): boolean {
@@ -42,8 +36,11 @@ export class ChatChunks {
   /** The call that each of the server's indexes last stood for. */
   private readonly latest = new Map<number | undefined, Call>();
   private reasoning = "";
+  /** Ollama rounds long numbers in arguments, under whatever name it is reached. */
+  isFromOllama = false;
 
   take(chunk: unknown): void {
+    this.isFromOllama ||= (chunk as Chunk | undefined)?.system_fingerprint === "fp_ollama";
     const delta = (chunk as Chunk | undefined)?.choices?.[0]?.delta;
     const reasoning = delta?.reasoning_content ?? delta?.reasoning;
     if (typeof reasoning === "string") this.reasoning += reasoning;

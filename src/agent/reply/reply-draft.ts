@@ -1,10 +1,15 @@
-import { randomId } from "../core/ids.js";
-import type { FinishReason, Part } from "../core/message.js";
-import type { Usage } from "../core/usage.js";
+import { randomId } from "../../core/ids.js";
+import type { Part } from "../../core/message.js";
+import type { Usage } from "../../core/usage.js";
+import { parseJson } from "../json/parse.js";
+import type { Price } from "../language-model.js";
+import { ModelError } from "../model-error.js";
+import type { FittedRequest } from "../request/fit.js";
+import { isOwnCall } from "../request/pair-calls.js";
 import { ChatChunks } from "./chat-chunks.js";
-import type { Price } from "./language-model.js";
-import { ModelError } from "./model-error.js";
+import { type Ending, endingOf, type Finish } from "./finish.js";
 import { type Piece, ThinkSplitter } from "./think-splitter.js";
+import type { ProviderWarning } from "./warnings.js";
 
 type Metadata = NonNullable<Part["providerMetadata"]>;
 type Block = Piece & { providerMetadata?: Metadata };
@@ -25,23 +30,27 @@ export type StreamPart = { providerMetadata?: Metadata } & (
       input: string;
       providerExecuted?: true;
     }
+  | {
+      type: "tool-result";
+      toolCallId: string;
+      toolName: string;
+      result: unknown;
+      isError?: boolean;
+      preliminary?: boolean;
+    }
+  | { type: "tool-approval-request" }
+  | { type: "source"; url?: string; title?: string }
+  | { type: "stream-start"; warnings?: ProviderWarning[] }
   | { type: "file"; mediaType: string; data: Bytes | { data: Bytes; url?: URL } }
-  | { type: "finish"; finishReason?: { unified: string; raw?: string }; usage?: ReportedUsage }
+  | { type: "finish"; finishReason?: Finish; usage?: ReportedUsage }
   | { type: "error"; error: unknown }
   | { type: "raw"; rawValue: unknown }
 );
 type StreamedCall = Omit<Extract<StreamPart, { type: "tool-call" }>, "type">;
 
-/** Reasons with which a server admits that it gave up. */
-const GAVE_UP = /^(interrupted|abort(ed)?|error|insufficient_system_resource)$/i;
-
-/** Text that is not JSON stays as it is, to be refused as that call's result. */
-function parseArguments(input: string | undefined): unknown {
-  try {
-    return JSON.parse(input?.trim() || "{}") ?? {};
-  } catch {
-    return input;
-  }
+/** Without the fields that have no value, which a stored message need not hold. */
+function compact<T extends Part>(part: T): T {
+  return Object.fromEntries(Object.entries(part).filter(([, value]) => value !== undefined)) as T;
 }
 
 /** A model's reply while its stream is being read. */
@@ -53,6 +62,11 @@ export class ReplyDraft {
   private readonly chunks = new ChatChunks();
   private isReasoningRead = false;
   private finish: Extract<StreamPart, { type: "finish" }> | undefined;
+
+  constructor(
+    private readonly provider: string,
+    private readonly request: FittedRequest,
+  ) {}
 
   /** Returns the pieces that are ready for a reader. Throws what the stream reports as an error. */
   take(part: StreamPart): Piece[] {
@@ -73,7 +87,7 @@ export class ReplyDraft {
   private read(part: StreamPart): Piece[] {
     switch (part.type) {
       case "raw":
-        this.chunks.take(part.rawValue);
+        if (this.request.dialect.speaksChat) this.chunks.take(part.rawValue);
         return [];
       case "text-start":
       case "text-delta":
@@ -84,12 +98,47 @@ export class ReplyDraft {
       case "reasoning-end":
         return this.write("reasoning", part, [{ type: "reasoning", text: part.delta ?? "" }]);
       case "tool-call":
-        if (!part.providerExecuted) this.addCall(part);
+        this.addCall(part);
         return [];
+      case "tool-result": {
+        const {
+          type,
+          toolCallId: callId,
+          toolName: name,
+          result,
+          isError,
+          providerMetadata,
+        } = part;
+        const runBy = this.provider;
+        if (!part.preliminary)
+          this.parts.push(
+            compact({ type, callId, name, result, isError, runBy, providerMetadata }),
+          );
+        return [];
+      }
+      case "source": {
+        const { type, url, title, providerMetadata } = part;
+        this.parts.push(compact({ type, url, title, providerMetadata }));
+        return [];
+      }
+      case "tool-approval-request": {
+        const message =
+          "it asked for approval of a tool that the provider runs, which cannot be given. " +
+          'Turn that tool\'s approval off, or reach its server with mcp() from "batonflow/mcp"';
+        throw new ModelError(message, { transient: false });
+      }
       case "file": {
         const { mediaType, data } = part;
         const isBare = typeof data === "string" || data instanceof Uint8Array;
-        this.parts.push({ type: "file", mediaType, data: isBare ? data : (data.url ?? data.data) });
+        const { providerMetadata } = part;
+        this.parts.push(
+          compact({
+            type: "file",
+            mediaType,
+            data: isBare ? data : (data.url ?? data.data),
+            providerMetadata,
+          }),
+        );
         return [];
       }
       case "finish":
@@ -126,22 +175,27 @@ export class ReplyDraft {
     return { ...usage, totalTokens: inputTokens + outputTokens, cost };
   }
 
-  /** Throws unless the stream reached a proper end, since providers seldom do. */
-  complete(): { parts: Part[]; finishReason: FinishReason } {
-    const { unified = "other", raw } = this.finish?.finishReason ?? {};
-    if (unified === "error" || (unified === "other" && !raw) || GAVE_UP.test(raw ?? unified)) {
-      const why = raw ? ` (${raw})` : "";
-      throw new ModelError(`the reply broke off before its end${why}`, { transient: true });
+  /** Throws unless the stream reached a proper end. */
+  async complete(): Promise<Ending> {
+    const parts: Part[] = [];
+    for (const part of this.parts) {
+      if (part.type === "tool-call")
+        parts.push({ ...part, arguments: await this.parse(part.arguments as string) });
+      else if (!("text" in part) || part.text || part.providerMetadata) parts.push(part);
     }
-    const parts = this.parts.filter(
-      (part) => !("text" in part) || part.text || part.providerMetadata,
-    );
-    if (unified === "length" || unified === "content-filter") {
-      // The arguments of a call in such a reply may be incomplete, yet valid.
-      const safe = parts.filter(({ type }) => type !== "tool-call");
-      return { parts: safe, finishReason: unified === "length" ? "length" : "refusal" };
+    return endingOf(parts, this.finish?.finishReason);
+  }
+
+  /** Text that is not JSON stays as it is, to be refused as that call's result. */
+  private async parse(input: string | undefined): Promise<unknown> {
+    const text = input?.trim() || "{}";
+    try {
+      // Digits that a server has rounded must not pass for the model's own.
+      const isRounded = this.request.dialect.roundsNumbers || this.chunks.isFromOllama;
+      return (isRounded ? JSON.parse(text) : await parseJson(text)) ?? {};
+    } catch {
+      return input;
     }
-    return { parts, finishReason: this.callIds.size > 0 ? "tool-calls" : "stop" };
   }
 
   private write(
@@ -175,8 +229,8 @@ export class ReplyDraft {
   private untangleCalls(): void {
     const { untangled } = this.chunks;
     if (!untangled) return;
-    const given = this.parts.filter((part) => part.type === "tool-call");
-    this.parts = this.parts.filter(({ type }) => type !== "tool-call");
+    const given = this.parts.filter(isOwnCall);
+    this.parts = this.parts.filter((part) => !isOwnCall(part));
     this.callIds.clear();
     for (const call of untangled) {
       const { providerMetadata } = given.find(({ callId }) => callId === call.toolCallId) ?? {};
@@ -184,11 +238,20 @@ export class ReplyDraft {
     }
   }
 
-  private addCall(part: StreamedCall): void {
-    const { toolCallId: id, toolName: name, input, providerMetadata } = part;
+  /** Its arguments stay text until the reply is complete. */
+  private addCall({
+    toolCallId: id,
+    toolName,
+    input,
+    providerExecuted,
+    providerMetadata,
+  }: StreamedCall): void {
     const callId = id && !this.callIds.has(id) ? id : `call_${randomId()}`;
     this.callIds.add(callId);
-    const call = { type: "tool-call", callId, name, arguments: parseArguments(input) } as const;
-    this.parts.push(providerMetadata ? { ...call, providerMetadata } : call);
+    const name = this.request.renamed.get(toolName) ?? toolName;
+    const runBy = providerExecuted ? this.provider : undefined;
+    this.parts.push(
+      compact({ type: "tool-call", callId, name, arguments: input, runBy, providerMetadata }),
+    );
   }
 }

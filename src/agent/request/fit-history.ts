@@ -1,0 +1,133 @@
+import type { Message, Part, PartOf } from "../../core/message.js";
+import type { ModelOptions } from "../../core/model-options.js";
+import { ModelError } from "../model-error.js";
+import { filesIn } from "../text.js";
+import type { Dialect } from "./dialects.js";
+import { fitFile, inPlaceOf } from "./fit-files.js";
+import { pairCalls, type Turn } from "./pair-calls.js";
+
+export interface Target {
+  readonly dialect: Dialect;
+  readonly providerOptions: NonNullable<ModelOptions["providerOptions"]>;
+  /** The provider whose own calls, such as web searches, this request may hold. */
+  readonly runs: string | undefined;
+  /** The model's last turn is one that it paused, and it is to go on with it. */
+  readonly continues: boolean;
+  warn(message: string): void;
+}
+
+const says = (text: string): Turn => ({ role: "user", parts: [{ type: "text", text }] });
+
+function isProviderRun(part: Part): part is PartOf<"tool-call" | "tool-result"> {
+  return "runBy" in part && part.runBy !== undefined;
+}
+
+/** The calls that the provider ran and can be sent back: its own, and whole or still under way. */
+function wholeRuns(turns: readonly Turn[], { dialect, runs, continues }: Target): Set<Part> {
+  const whole = new Set<Part>();
+  const open = new Map<string, Part>();
+  for (const [index, { role, parts }] of turns.entries()) {
+    if (role === "user" && parts.length > 0) open.clear();
+    for (const part of parts.filter(isProviderRun)) {
+      if (part.runBy !== runs || dialect.takesOwnCall?.(part) === false) continue;
+      const call = open.get(part.callId);
+      if (part.type === "tool-call") open.set(part.callId, part);
+      else if (call && open.delete(part.callId)) whole.add(call).add(part);
+    }
+    const isLast = index === turns.length - 1;
+    if (isLast && (continues || role === "tool")) for (const call of open.values()) whole.add(call);
+  }
+  return whole;
+}
+
+function fitReply(parts: readonly Part[], runs: ReadonlySet<Part>, target: Target): Part[] {
+  const { dialect, providerOptions } = target;
+  const kept = parts.filter((part) => {
+    if (part.type === "reasoning") return dialect.takesReasoning(part, providerOptions);
+    return !isProviderRun(part) || runs.has(part);
+  });
+  // Citations point into the results of a search, so they go with them.
+  const isCut = parts.some((part) => isProviderRun(part) && !runs.has(part));
+  return isCut
+    ? kept.map((part) => (part.type === "text" ? { type: "text", text: part.text } : part))
+    : kept;
+}
+
+/** Few providers take a file inside a tool's result, and all take one from the user. */
+function filesOfResults({ parts }: Turn): Turn {
+  const files = parts.flatMap((part): Part[] => {
+    if (part.type !== "tool-result") return [];
+    const own = filesIn(part.result);
+    return own.length > 0
+      ? [{ type: "text", text: `The tool "${part.name}" returned these files:` }, ...own]
+      : [];
+  });
+  return { role: "user", parts: files };
+}
+
+/**
+ * A file that the model is being asked about must reach it, or the call fails. One from an earlier
+ * turn or from a tool is named in its place, since it would otherwise fail every later call.
+ */
+function withFiles({ role, parts }: Turn, isAsked: boolean, { dialect, warn }: Target): Turn {
+  const fitOne = (file: PartOf<"file">): Part => {
+    let fitted = fitFile(file, dialect);
+    const isOwnFile = role === "assistant" && "data" in fitted;
+    if (
+      isOwnFile &&
+      (!dialect.takesOwnFiles ||
+        (dialect.schemas && "data" in fitted && fitted.data instanceof URL))
+    ) {
+      fitted = { problem: "it takes no file in its own turns" };
+    }
+    if (!("problem" in fitted)) return fitted;
+    if (isAsked) throw new ModelError(fitted.problem, { transient: false });
+    warn(`A file was left out: ${fitted.problem}.`);
+    return inPlaceOf(file);
+  };
+  return { role, parts: parts.map((part) => (part.type === "file" ? fitOne(part) : part)) };
+}
+
+/** Providers refuse blank text, an empty turn, and reasoning that leads to nothing. */
+function withoutBlanks({ role, parts }: Turn): Turn {
+  const kept: Part[] = [];
+  for (const part of parts) {
+    const last = kept.at(-1);
+    if (part.type === "source" || (part.type === "reasoning" && role !== "assistant")) continue;
+    if (part.type !== "text" || part.text.trim() !== "") kept.push(part);
+    // White space between two blocks of text is part of that text.
+    else if (last?.type === "text")
+      kept[kept.length - 1] = { ...last, text: last.text + part.text };
+  }
+  while (kept.at(-1)?.type === "reasoning") kept.pop();
+  return { role, parts: kept };
+}
+
+function alternating(turns: readonly Turn[]): Turn[] {
+  const joined: Turn[] =
+    turns[0]?.role === "assistant" ? [says("The conversation so far follows.")] : [];
+  for (const turn of turns) {
+    const last = joined.at(-1);
+    if (turn.role === "assistant" && last?.role === "assistant") last.parts.push(...turn.parts);
+    else joined.push(turn);
+  }
+  return joined;
+}
+
+/** Makes any list of messages, without its system messages, a conversation that the provider takes. */
+export function fitHistory(messages: readonly Message[], target: Target): Turn[] {
+  const paired = pairCalls(messages, target.dialect.callIds);
+  const runs = wholeRuns(paired, target);
+  const answered = paired.findLastIndex(({ role }) => role === "assistant");
+  const turns = paired
+    .flatMap((turn, index): Turn[] => {
+      if (turn.role === "tool") return [turn, withFiles(filesOfResults(turn), false, target)];
+      if (turn.role === "user") return [withFiles(turn, index > answered, target)];
+      return [withFiles({ ...turn, parts: fitReply(turn.parts, runs, target) }, false, target)];
+    })
+    .map(withoutBlanks)
+    .filter(({ parts }) => parts.length > 0);
+  const last = turns.at(-1);
+  if (!last || (last.role === "assistant" && !target.continues)) turns.push(says("Your turn."));
+  return target.dialect.alternates ? alternating(turns) : turns;
+}

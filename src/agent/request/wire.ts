@@ -1,0 +1,79 @@
+import type { Part } from "../../core/message.js";
+import { isPlainObject } from "../../core/plain.js";
+import type { LanguageModel } from "../language-model.js";
+import { toText, wellFormed } from "../text.js";
+import type { Turn } from "./pair-calls.js";
+
+/** How turns are written in the AI SDK's form. */
+export interface Spelling {
+  readonly version: LanguageModel["specificationVersion"];
+  /** The name that a tool has on the wire. */
+  nameOf(tool: string): string;
+  /** Whether a provider defines the tool, and so wants its arguments and results as data. */
+  isDefined(tool: string): boolean;
+  readonly reasoningField?: string;
+}
+
+function dataOf(value: unknown): unknown {
+  if (typeof value === "string") return wellFormed(value);
+  return JSON.parse(toText(value), (_, item) =>
+    typeof item === "string" ? wellFormed(item) : item,
+  );
+}
+
+function wirePart(part: Part, { version, nameOf, isDefined }: Spelling): object[] {
+  const { type, providerMetadata: providerOptions } = part;
+  switch (part.type) {
+    case "source":
+      return [];
+    case "text":
+    case "reasoning":
+      return [{ type, text: wellFormed(part.text), providerOptions }];
+    case "file": {
+      const { mediaType, filename, data: given } = part;
+      const tagged =
+        given instanceof URL ? { type: "url", url: given } : { type: "data", data: given };
+      return [
+        { type, mediaType, filename, data: version === "v3" ? given : tagged, providerOptions },
+      ];
+    }
+    case "tool-call": {
+      // Providers refuse a history in which arguments are not an object, even their own.
+      const input =
+        isPlainObject(part.arguments) || isDefined(part.name) ? dataOf(part.arguments) : {};
+      const call = {
+        type,
+        toolCallId: part.callId,
+        toolName: nameOf(part.name),
+        input,
+        providerOptions,
+      };
+      return [part.runBy === undefined ? call : { ...call, providerExecuted: true }];
+    }
+    case "tool-result": {
+      const { result, isError } = part;
+      const isData =
+        part.runBy !== undefined || (isDefined(part.name) && typeof result !== "string");
+      // Anthropic refuses an error without words.
+      const value = isData
+        ? dataOf(result)
+        : wellFormed(toText(result)) || (isError ? "It failed." : "");
+      const output = { type: `${isError ? "error-" : ""}${isData ? "json" : "text"}`, value };
+      return [
+        { type, toolCallId: part.callId, toolName: nameOf(part.name), output, providerOptions },
+      ];
+    }
+  }
+}
+
+/** A turn as a message of an AI SDK prompt. */
+export function wireTurn({ role, parts }: Turn, spelling: Spelling): object {
+  const { reasoningField: field } = spelling;
+  const moved = field ? parts.filter((part) => part.type === "reasoning") : [];
+  const content = parts.flatMap((part) =>
+    field && part.type === "reasoning" ? [] : wirePart(part, spelling),
+  );
+  if (!field || moved.length === 0) return { role, content };
+  const reasoning = wellFormed(moved.map(({ text }) => text).join(""));
+  return { role, content, providerOptions: { openaiCompatible: { [field]: reasoning } } };
+}

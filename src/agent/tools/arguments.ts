@@ -1,0 +1,115 @@
+import { isPlainObject } from "../../core/plain.js";
+import type { Checked, JsonSchema, Schema } from "../../core/schema.js";
+import type { Node } from "../../engine/node.js";
+import { type Description, describeSchema, publicForm } from "../json/describe.js";
+import { readBySchema } from "../json/read.js";
+import { asField, combine, defineSchema, needsField, validateSent } from "../json/schemas.js";
+import { toData } from "../text.js";
+
+/** What a tool takes. */
+export interface Input {
+  readonly describe: Description;
+  /** Gives the value that the tool's code gets. */
+  readonly schema: Schema;
+  /** The tool is a flow, whose steps apply their own schemas, so it is given the value unparsed. */
+  readonly isFlow?: boolean;
+}
+
+/** A tool's arguments as a model sends them, which is always one object. */
+export interface Arguments {
+  readonly json: JsonSchema;
+  /** Gives what `run` gets. */
+  read(sent: unknown): Promise<Checked<unknown>>;
+  /** What the tool's code would see, defaults and all, as JSON for a person. */
+  preview(sent: unknown): Promise<unknown>;
+}
+
+function unchecked(json: JsonSchema): Input {
+  return { describe: async () => json, schema: defineSchema(json, (value) => ({ value })) };
+}
+
+export const ANY_OBJECT: Input = unchecked({});
+
+export function inputOf(what: string, schema: Schema): Input {
+  return { describe: describeSchema(what, schema), schema };
+}
+
+function listOf(item: Input): Input {
+  const schema = defineSchema({}, async (list) => {
+    if (!Array.isArray(list)) return { problem: "it must be a list" };
+    const values: unknown[] = [];
+    for (const [index, each] of list.entries()) {
+      const checked = await validateSent(item.schema, each);
+      if (checked.problem !== undefined) return { problem: `item ${index}: ${checked.problem}` };
+      values.push(checked.value);
+    }
+    return { value: values };
+  });
+  const describe = async (): Promise<JsonSchema> => {
+    const { $defs, ...items } = await item.describe();
+    return { type: "array", items, ...($defs ? { $defs } : {}) };
+  };
+  return { describe, schema };
+}
+
+/** Every member of a `parallel` gets the same value, so it must suit them all. */
+function allOf(members: readonly Input[]): Input {
+  const schema = defineSchema({}, async (value) => {
+    let merged: unknown;
+    for (const member of members) {
+      const checked = await validateSent(member.schema, value);
+      if (checked.problem !== undefined) return checked;
+      merged = isPlainObject(merged) ? { ...merged, ...Object(checked.value) } : checked.value;
+    }
+    return { value: merged };
+  });
+  const describe = async (): Promise<JsonSchema> => {
+    const all = await Promise.all(members.map((member) => member.describe()));
+    const json = combine(all);
+    return json.$defs
+      ? { ...json, $defs: Object.assign({}, ...all.map(({ $defs }) => $defs)) }
+      : json;
+  };
+  return { describe, schema };
+}
+
+function declaredBy(what: string, node: Node): Input | undefined {
+  if (node.input) return inputOf(what, node.input);
+  const receivers = node.slots?.slice(0, node.kind === "parallel" ? undefined : 1) ?? [];
+  const inputs = receivers.flatMap((slot) => declaredBy(what, slot.node) ?? []);
+  const input = inputs.length > 1 ? allOf(inputs) : inputs[0];
+  return input && node.visits === "items" ? listOf(input) : input;
+}
+
+/** A flow takes what the steps that first receive its input declare, or else one text. */
+export function inputOfFlow(what: string, flow: Node): Input {
+  return { ...(declaredBy(what, flow) ?? unchecked({ type: "string" })), isFlow: true };
+}
+
+/** Providers take only an object, so anything else is offered as the field `input`. */
+export function asArguments(json: JsonSchema): JsonSchema {
+  return needsField(json) ? asField("input", json) : { type: "object", properties: {}, ...json };
+}
+
+export async function argumentsOf({ describe, schema, isFlow }: Input): Promise<Arguments> {
+  const given = await describe();
+  const isField = needsField(given);
+  const unparsed = defineSchema(given, async (value) => {
+    const checked =
+      value === undefined ? { problem: '"input" is required' } : await validateSent(schema, value);
+    return checked.problem === undefined ? { value } : checked;
+  });
+  const readBy = async (by: Schema, sent: unknown): Promise<Checked<unknown>> => {
+    if (!isPlainObject(sent)) return { problem: "they must be a JSON object" };
+    return readBySchema(isField ? sent.input : sent, by, given);
+  };
+  return {
+    json: publicForm(asArguments(given)),
+    read: (sent) => readBy(isFlow ? unparsed : schema, sent),
+    async preview(sent) {
+      const checked = await readBy(schema, sent);
+      if (checked.problem !== undefined) return toData(sent);
+      return toData(isField ? { input: checked.value } : checked.value);
+    },
+  };
+}

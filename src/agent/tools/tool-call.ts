@@ -1,0 +1,179 @@
+import { type ErrorCode, FlowError, messageOf, quoteAll } from "../../core/errors.js";
+import { Message, type PartOf } from "../../core/message.js";
+import { toFlow } from "../../engine/flow.js";
+import { attemptOf, type Context } from "../../engine/step/context.js";
+import { stepNode } from "../../engine/step/spec.js";
+import { defineSchema } from "../json/schemas.js";
+import { callerStateOf, setState, stateOf } from "../step-state.js";
+import { shorten, toText } from "../text.js";
+import { asApproved, askApproval, type Decision } from "./approval.js";
+import type { CallSite, PreparedTool, Toolbox } from "./definition.js";
+
+type ToolCall = PartOf<"tool-call">;
+
+/** What the calls of one turn have in common. */
+export interface Setting {
+  readonly tools: Toolbox;
+  /** What the model had been sent when it made them. */
+  readonly messages: readonly Message[];
+  /** For a tool that has none of its own. */
+  readonly approvalTimeout: number | undefined;
+}
+
+/** What is recorded of a call. An error is a result too, so that no retry runs the tool again. */
+export interface Outcome extends Pick<Decision, "reason" | "arguments"> {
+  result: unknown;
+  isError: boolean;
+  /** What the model reads, where that is not the result itself. */
+  presented?: { result: unknown; isError: boolean };
+}
+
+/** What a call has done that must not be done, or decided, anew when it is entered again. */
+interface Progress {
+  /** Set once the call has been announced. */
+  callId?: string;
+  needsApproval?: boolean;
+  /** The arguments that the person is asked to approve. */
+  shown?: unknown;
+  answered?: boolean;
+  /** Its tool was found to be gone, and the chain has stopped once for that. */
+  missed?: boolean;
+}
+
+/** Faults in the program or its setup, which a model could only make worse by calling again. */
+const NOT_FOR_THE_MODEL: readonly ErrorCode[] = [
+  "NOT_STORABLE",
+  "LIMIT_EXCEEDED",
+  "INVALID_FLOW",
+  "MODEL_CONFIG",
+  "MISSING_DEPENDENCY",
+];
+
+const UNFINISHED: Partial<Record<string, string>> = {
+  length: "The reply was cut by the token limit, so it is incomplete",
+  refusal: "The model refused to answer",
+};
+
+function progressOf(ctx: Context): Progress {
+  return (stateOf(ctx) ?? {}) as Progress;
+}
+
+/** The id of the call that a tool's own step serves. */
+export function callIdOf(ctx: Context): string | undefined {
+  return (callerStateOf(ctx) as Progress | undefined)?.callId;
+}
+
+function advance(ctx: Context, progress: Progress): void {
+  setState(ctx, { ...progressOf(ctx), ...progress });
+}
+
+function refused(result: string): Outcome {
+  return { result, isError: true };
+}
+
+function denied({ expired, reason }: Decision): Outcome {
+  if (expired) return refused("Nobody approved this call before its deadline, so it did not run.");
+  return refused(
+    `A person denied this call, so it did not run.${reason ? ` Their reason: ${reason}` : ""}`,
+  );
+}
+
+/** A call that has begun may hold an approval or half its work, which must not be dropped unseen. */
+function checkNotBegun(ctx: Context, name: string): void {
+  const { needsApproval, missed } = progressOf(ctx);
+  if (needsApproval === undefined || missed) return;
+  advance(ctx, { missed: true });
+  throw new FlowError(
+    "FLOW_CHANGED",
+    `The call at "${ctx.path}" is under way, but its agent no longer has the tool "${name}". ` +
+      "Put the tool back and retry(). Without it, retry() tells the model that the tool is gone.",
+  );
+}
+
+/** Runs the tool as a recorded child. Its recorded input is the arguments as they were sent. */
+async function run(
+  ctx: Context,
+  tool: PreparedTool,
+  sent: unknown,
+  shown: unknown,
+  site: CallSite,
+): Promise<Outcome> {
+  const read = async (args: unknown) => tool.arguments.read(await asApproved(tool, args, shown));
+  const options = { ...tool.stepOptions, input: defineSchema(tool.arguments.json, read) };
+  const node = stepNode(tool.name, (args, own) => tool.run?.(args, own, site), options, {
+    kind: "tool",
+    reentrant: tool.runsFlow,
+  });
+  let result: unknown;
+  try {
+    result = await ctx.run(toFlow(node), sent);
+  } catch (error) {
+    if (ctx.signal.aborted || !(error instanceof FlowError)) throw error;
+    if (NOT_FOR_THE_MODEL.includes(error.code)) throw error;
+    return refused(
+      `The tool failed: ${messageOf(error.code === "STEP_FAILED" ? error.cause : error)}`,
+    );
+  }
+  // An agent that serves as a tool returns a cut or refused reply as it would any other.
+  const unfinished = result instanceof Message && UNFINISHED[result.finishReason ?? ""];
+  if (unfinished) return refused([unfinished, toText(result)].filter(Boolean).join(": "));
+  if (!tool.present) return { result, isError: false };
+  const { value: args } = (await read(sent)) as { value?: unknown };
+  const presented = await tool
+    .present(result, args, site)
+    .catch((error) => refused(`The tool ran, but its result cannot be shown: ${messageOf(error)}`));
+  return { result, isError: false, presented };
+}
+
+async function perform(ctx: Context, call: ToolCall, setting: Setting): Promise<Outcome> {
+  const { name, callId, arguments: sent } = call;
+  const tool = setting.tools.get(name);
+  if (!tool) {
+    checkNotBegun(ctx, name);
+    const known = quoteAll([...setting.tools.keys()]);
+    return refused(`There is no tool named ${JSON.stringify(name)}. The tools are: ${known}.`);
+  }
+  if (!tool.run) return refused(`The tool "${name}" has no execute function, so it did not run.`);
+  const checked = await tool.arguments.read(sent);
+  if (checked.problem !== undefined) {
+    return refused(
+      `The arguments are not valid: ${checked.problem}. They were: ${shorten(toText(sent), 300)}`,
+    );
+  }
+  const site = { callId, messages: setting.messages };
+  let { needsApproval, shown } = progressOf(ctx);
+  if (needsApproval === undefined) {
+    needsApproval = Boolean(await tool.needsApproval(checked.value, ctx, site));
+    shown = needsApproval ? await tool.arguments.preview(sent) : undefined;
+    advance(ctx, { needsApproval, shown });
+  }
+  if (!needsApproval) return run(ctx, tool, sent, undefined, site);
+  const timeout = tool.approvalTimeout ?? setting.approvalTimeout;
+  const decision = await askApproval(ctx, tool, { sent, shown, timeout });
+  if (!decision.approved) return denied(decision);
+  const { approved: _, ...changes } = decision;
+  const isEdited = changes.arguments !== undefined;
+  return {
+    ...changes,
+    ...(await run(ctx, tool, changes.arguments ?? sent, isEdited ? undefined : shown, site)),
+  };
+}
+
+/** The body of a call's step: announces the call, gets any approval, runs the tool, and announces its result. */
+export async function answerCall(ctx: Context, call: ToolCall, setting: Setting): Promise<Outcome> {
+  const attempt = attemptOf(ctx);
+  const { execution } = attempt;
+  const { callId, name } = call;
+  if (progressOf(ctx).callId === undefined) {
+    const args = execution.keep(call.arguments, `The arguments of tool "${name}"`);
+    execution.publish("tool.call", ctx.path, { callId, name, arguments: args });
+    advance(ctx, { callId });
+  }
+  const outcome = await perform(ctx, call, setting);
+  if (!progressOf(ctx).answered && !attempt.closed) {
+    const result = execution.keep(outcome.result, `The result of tool "${name}"`);
+    execution.publish("tool.result", ctx.path, { callId, name, result, isError: outcome.isError });
+    advance(ctx, { answered: true });
+  }
+  return outcome;
+}

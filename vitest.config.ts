@@ -16,8 +16,10 @@ export default defineConfig({
   resolve: { alias },
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: ["test/browser/**", "test/fleet/**", "**/node_modules/**"],
+    exclude: ["test/browser/**", "test/fleet/**", "test/models/**", "**/node_modules/**"],
     maxWorkers: "100%",
+    // Tests provoke these on purpose.
+    execArgv: ["--disable-warning=BatonflowWarning"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 30_000, interval: 10 } },

@@ -12,11 +12,10 @@ import {
   tool,
 } from "batonflow";
 import { model } from "batonflow/models";
-import { scriptedModel } from "batonflow/testing";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { collect, HOMES } from "../support/harness.js";
-import { calls, payer, transcript } from "./support.js";
+import { calls, payer, scriptedModel, transcript } from "./support.js";
 
 describe("what an agent sends", () => {
   const sent = async (input, options = {}) => {

@@ -2,10 +2,9 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { agent, Chain, loop, Message, sequential } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
-import { scriptedModel } from "batonflow/testing";
 import { expect, it } from "vitest";
 import { HOMES, runtimeFor, scratch } from "../support/harness.js";
-import { calls, payer, transcript } from "./support.js";
+import { calls, payer, scriptedModel, transcript } from "./support.js";
 
 const chat = (talker, times) =>
   loop(

@@ -5,10 +5,10 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { agent, Chain, ChainStatus, forEach, sequential, tool } from "batonflow";
 import { model } from "batonflow/models";
 import { sqlite } from "batonflow/sqlite";
-import { scriptedModel, testClock } from "batonflow/testing";
+import { testClock } from "batonflow/testing";
 import { describe, expect, it } from "vitest";
 import { collect, gate, runtimeFor, scratch } from "../support/harness.js";
-import { chunk, finish, KEY, refuses, says, send, serve } from "./support.js";
+import { chunk, finish, KEY, refuses, says, scriptedModel, send, serve } from "./support.js";
 
 const retry = { delay: 0 };
 const half = [chunk({ content: "half" })];
@@ -18,6 +18,8 @@ describe("a failing call", () => {
   it.each([
     ["429", refuses(429)],
     ["503", refuses(503)],
+    ["408", refuses(408)],
+    ["409", refuses(409)],
     ["a stream that ends early", half],
     ["an error in the stream", [...half, { error: { message: "overloaded" } }]],
     ["a server that gives up", [...half, finish("insufficient_system_resource")]],
@@ -54,7 +56,7 @@ describe("a failing call", () => {
     expect(chain.usage).toMatchObject(usage);
   });
 
-  it.each([400, 401, 404, 408, 409])("is not tried again after %i", async (status) => {
+  it.each([400, 401, 404])("is not tried again after %i", async (status) => {
     const { model, requests } = await serve(refuses(status));
     await expect(agent("a", { model, retry }).run("x")).rejects.toMatchObject({
       code: "STEP_FAILED",

@@ -5,10 +5,9 @@ import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/
 import { createServer as everything } from "@modelcontextprotocol/server-everything/dist/server/index.js";
 import { agent, Chain } from "batonflow";
 import { mcp } from "batonflow/mcp";
-import { scriptedModel } from "batonflow/testing";
 import { expect, it, onTestFinished } from "vitest";
 import { scratch } from "../support/harness.js";
-import { calls, node, resultsSent } from "./support.js";
+import { calls, node, resultsSent, scriptedModel } from "./support.js";
 
 const reference = (name) => `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`;
 const FRAGILE = "test/agent/fixtures/fragile-server.mjs";
@@ -107,9 +106,17 @@ it("speaks Streamable HTTP, and reports a server that goes away during a call", 
   });
   expect((await results(server, ["echo", { message: "hi" }])).texts).toEqual(["Echo: hi"]);
   expect([...tokens]).toEqual(["Bearer t"]);
-  vanish = true;
+  const echo = calls(["echo", { message: "hi" }]);
+  const leave = () => {
+    vanish = true;
+    return echo;
+  };
+  const model = scriptedModel([leave, "done"]);
+  await agent("a", { model, tools: server.tools }).run("x");
+  expect(resultsSent(model)[0].result).toContain("stopped answering");
+  // The last list of tools stands while the server is down.
   expect((await results(server, ["echo", { message: "hi" }])).texts[0]).toContain(
-    "stopped answering",
+    "could not be reached",
   );
 });
 

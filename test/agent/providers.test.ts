@@ -5,7 +5,7 @@ import { scriptedModel } from "batonflow/testing";
 import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from "vitest";
 import { z } from "zod";
 import { HOMES } from "../support/harness.js";
-import { chunk, KEY, payer, says, serve } from "./support.js";
+import { chunk, KEY, PNG, payer, says, serve } from "./support.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -111,7 +111,8 @@ it("sends a call's signature back to Google after a pause", async () => {
 
 describe("files", () => {
   const url = new URL("https://example.com/a.png");
-  const files = [new Uint8Array([104, 105]), "aGk=", "data:image/png;base64,aGk=", url.href];
+  const inline = `data:image/png;base64,${PNG}`;
+  const files = [Buffer.from(PNG, "base64"), PNG, inline, url.href];
   const message = new Message(
     "user",
     files.map((data) => ({ type: "file", mediaType: "image/png", data })),
@@ -120,7 +121,6 @@ describe("files", () => {
   it("reach a provider as bytes, base64 or an address", async () => {
     const { model, requests } = await serve(says("x"));
     await agent("a", { model }).run(message);
-    const inline = "data:image/png;base64,aGk=";
     expect(requests[0].body.messages[0].content.map((part) => part.image_url.url)).toEqual([
       inline,
       inline,
@@ -133,7 +133,7 @@ describe("files", () => {
     const scripted = scriptedModel(["x"]);
     await agent("a", { model: { ...scripted, specificationVersion: "v4" } }).run(message);
     expect(scripted.calls[0].messages[0].parts.slice(2).map(({ data }) => data)).toEqual([
-      { type: "data", data: "aGk=" },
+      { type: "data", data: PNG },
       { type: "url", url },
     ]);
   });

@@ -1,9 +1,9 @@
 import { agent, Chain, ChainStatus, Message, sequential, step, tool } from "batonflow";
-import { scriptedModel, testClock } from "batonflow/testing";
+import { testClock } from "batonflow/testing";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { aborted, collect, gate, HOMES, runtimeFor } from "../support/harness.js";
-import { calls, payer, resultsSent } from "./support.js";
+import { calls, PNG, payer, resultsSent, scriptedModel } from "./support.js";
 
 const plain = (run, options = {}) => tool({ description: "A tool", run, ...options });
 
@@ -64,7 +64,7 @@ describe("tool calls", () => {
   });
 
   it("show the model the images that a tool returns", async () => {
-    const image = { type: "file", mediaType: "image/png", data: "aGk=" };
+    const image = { type: "file", mediaType: "image/png", data: PNG };
     const model = scriptedModel([calls(["look"]), "done"]);
     await agent("a", { model, tools: { look: plain(() => new Message("tool", [image])) } }).run(
       "x",

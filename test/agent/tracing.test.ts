@@ -6,10 +6,9 @@ import {
 } from "@opentelemetry/sdk-trace-base";
 import { agent, Chain, parallel, sequential, step } from "batonflow";
 import { tracing } from "batonflow/otel";
-import { scriptedModel } from "batonflow/testing";
 import { expect, it } from "vitest";
 import { aborted, HOMES } from "../support/harness.js";
-import { calls, payer } from "./support.js";
+import { calls, payer, scriptedModel } from "./support.js";
 
 function traced(options = {}) {
   const exporter = new InMemorySpanExporter();

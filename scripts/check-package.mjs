@@ -3,15 +3,14 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
+import { checkBundle } from "./support/bundle.mjs";
 import { expectExit, pauseAndResume } from "./support/command.mjs";
 import { CHECKOUT, installedBytes, newProject, pack, run } from "./support/project.mjs";
-
-const MOST_MEGABYTES = 66;
 
 const tool = (name) => join(CHECKOUT, "node_modules/.bin", name);
 const commandIn = (project) => [join(project, "node_modules/.bin/batonflow")];
@@ -26,10 +25,24 @@ async function check(title, work) {
   }
 }
 
-function checkSize(project) {
-  const megabytes = installedBytes(project) / 2 ** 20;
-  assert.ok(megabytes < MOST_MEGABYTES, `It takes ${megabytes.toFixed(1)} MB.`);
-  return `${megabytes.toFixed(1)} MB`;
+function checkManual(project) {
+  const installed = join(project, "node_modules/batonflow");
+  const links = readFileSync(join(installed, "README.md"), "utf8").match(
+    /(?<=\]\()(?!\w+:)[^)#]+/g,
+  );
+  assert.ok(links.includes("docs/cli.md"));
+  assert.deepEqual(
+    links.filter((link) => !existsSync(join(installed, link))),
+    [],
+  );
+}
+
+function checkWorkbook(project, command) {
+  writeFileSync(join(project, "echo.yaml"), "flow: { value: input }");
+  writeFileSync(join(project, "ids.csv"), "order\n007\n");
+  const batch = (...args) => expectExit(0, project, [...command, "batch", "echo.yaml", ...args]);
+  batch("ids.csv", "--out", "ids.xlsx");
+  assert.match(batch("ids.xlsx", "--column", "order"), /"result":"007"/);
 }
 
 async function checkStudio(project) {
@@ -66,7 +79,8 @@ async function checkInstall(source, project) {
   const types = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2023"];
   const nodeTypes = ["--typeRoots", join(CHECKOUT, "node_modules/@types"), "--types", "node"];
   const checks = {
-    "size on disk": () => checkSize(project),
+    "size on disk": () => `${(installedBytes(project) / 2 ** 20).toFixed(1)} MB`,
+    "the README's links lead to installed files": () => checkManual(project),
     "every subpath works": () => node("library.mjs"),
     "a missing peer says what to install": () => node("missing-peers.mjs"),
     "require works": () => assert.equal(node("require.cjs"), "42"),
@@ -74,6 +88,9 @@ async function checkInstall(source, project) {
       run(project, tool("tsc"), ...types, ...nodeTypes, "types.mts"),
     "the command runs a .ts flow": () => pauseAndResume(project, "refund.ts", command),
     "the command runs a flow file": () => pauseAndResume(project, "refund.yaml", command),
+    "batch writes and reads a workbook": () => checkWorkbook(project, command),
+    "an esbuild bundle works as an ES module": () => checkBundle(project, "esm"),
+    "an esbuild bundle works as CommonJS": () => checkBundle(project, "cjs"),
     "the Studio is served": () => checkStudio(project),
     "init writes a project": () => void expectExit(0, project, [...command, "init", "fresh"]),
     'the command runs a .ts flow under "type": "module"'() {

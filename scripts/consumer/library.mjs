@@ -1,13 +1,11 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { createRequire } from "node:module";
-import { agent, ChainStatus, FlowError, Runtime } from "batonflow";
+import { agent, ChainStatus, Runtime } from "batonflow";
 import { loadFlow } from "batonflow/flowfile";
-import { model } from "batonflow/models";
 import { createApp } from "batonflow/server";
 import { sqlite } from "batonflow/sqlite";
 import { scriptedModel } from "batonflow/testing";
+import { workingProviders } from "./providers.mjs";
 
 const require = createRequire(import.meta.url);
 for (const subpath of Object.keys(require("batonflow/package.json").exports)) {
@@ -28,24 +26,4 @@ await chain.resume({ approved: true });
 assert.equal(chain.result, "Refunded mug");
 await runtime.close();
 
-// Each embedded provider must get as far as sending its request and reading the refusal.
-const refuser = createServer((_, response) => {
-  const error = {
-    type: "invalid_request_error",
-    status: "INVALID",
-    code: 400,
-    message: "Refused.",
-  };
-  response.writeHead(400, { "content-type": "application/json" });
-  response.end(JSON.stringify({ type: "error", error }));
-});
-await once(refuser.listen(0, "127.0.0.1"), "listening");
-const connection = { apiKey: "unused", baseURL: `http://127.0.0.1:${refuser.address().port}` };
-for (const provider of ["openai", "anthropic", "google", "compatible"]) {
-  const asked = agent("asker", { model: model(`${provider}/any`, connection) }).run("Hi");
-  await assert.rejects(
-    asked,
-    (error) => error instanceof FlowError && /Refused/.test(error.message),
-  );
-}
-refuser.close().closeAllConnections();
+assert.deepEqual(await workingProviders(), ["openai", "anthropic", "google", "compatible"]);

@@ -6,11 +6,14 @@ const FILE = /^(\/[\w-][\w.-]*)+$/;
 
 /**
  * The page finds its files and the API by relative URLs, which need its own to end in a slash.
- * Under a prefix that a framework strips, only the browser can see whether it does.
+ * Under a prefix that a framework strips, only the browser can see whether it does. Next.js
+ * redirects the slash away again, so after a redirect the page goes to index.html, which serves too.
  */
 const ADD_SLASH =
   "/\\/(index\\.html)?$/.test(location.pathname)||" +
-  'location.replace(location.origin+location.pathname+"/"+location.search+location.hash)';
+  'location.replace(location.origin+location.pathname+"/"+' +
+  '(globalThis.performance?.getEntriesByType("navigation")[0]?.redirectCount?"index.html":"")+' +
+  "location.search+location.hash)";
 
 async function policy(): Promise<string> {
   const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(ADD_SLASH));
@@ -27,11 +30,14 @@ async function policy(): Promise<string> {
   ].join("; ");
 }
 
+/** The files are no part of a bundle, so they are looked for wherever the package is installed. */
 async function read(path: string): Promise<Uint8Array | undefined> {
   try {
     // Loaded late, so that the API also runs where there is no file system.
     const { readFile } = await import("node:fs/promises");
-    return await readFile(new URL(`../../dist/studio${path}`, import.meta.url));
+    const { createRequire } = await import("node:module");
+    const manifest = createRequire(import.meta.url ?? __filename).resolve("batonflow/package.json");
+    return await readFile(manifest.replace(/package\.json$/, `dist/studio${path}`));
   } catch {
     return undefined;
   }
@@ -43,7 +49,7 @@ export async function studioFile(path: string): Promise<Response> {
   const file = isPage ? await read("/index.html") : FILE.test(path) && (await read(path));
   if (!file) {
     const message = isPage
-      ? "This copy of Batonflow was built without the Studio. The API is under api/."
+      ? "The Studio's files are not here. If this is a bundle, keep batonflow external and deploy all of node_modules/batonflow with it (in Next.js: serverExternalPackages and outputFileTracingIncludes). The API is under api/."
       : "There is no such file. The API is under api/.";
     throw new Refusal("ROUTE_NOT_FOUND", message);
   }

@@ -38,6 +38,14 @@ test("the page adds a missing slash to its address, with a script that its polic
     runInNewContext(script, { location: { ...location, replace: (url) => visits.push(url) } });
   }
   expect(visits).toEqual(["http://localhost/ops/#/inbox"]);
+
+  // A host that redirects the slash away must not send the browser round in a circle.
+  const location = { origin: "http://localhost", pathname: "/ops", search: "", hash: "" };
+  runInNewContext(script, {
+    location: { ...location, replace: (url) => visits.push(url) },
+    performance: { getEntriesByType: () => [{ redirectCount: 1 }] },
+  });
+  expect(visits.at(-1)).toBe("http://localhost/ops/index.html");
 });
 
 test.each([

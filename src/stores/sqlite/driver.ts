@@ -44,11 +44,13 @@ function builtIn(): NativeDatabase | undefined {
 
 function libsql(): NativeDatabase {
   try {
+    // A CommonJS bundle has no `import.meta`. Next.js knows what to deploy only from the second form.
+    if (!import.meta.url) return createRequire(__filename)("libsql");
     return createRequire(import.meta.url)("libsql");
   } catch (cause) {
     throw new FlowError(
       "MISSING_DEPENDENCY",
-      "This version of Node has no built-in SQLite. Use Node 22.13 or later, or run: npm install libsql",
+      "This version of Node has no built-in SQLite. Use Node 22.13 or later, or run: npm install libsql (in a bundle, keep libsql external and deploy it too)",
       { cause },
     );
   }

@@ -14,6 +14,8 @@ export interface Note {
   attempt?: number;
   /** When that attempt may start, and what the retry policy has to remember. */
   retry?: { at: number; state?: unknown };
+  /** How many processes in a row have died while this step was running. */
+  crashes?: number;
   /** An `atMostOnce` step has begun, and how it ended is not known. */
   begun?: boolean;
   /** How many events of each name this attempt has emitted. */
@@ -76,6 +78,8 @@ export class Frame {
   reason: FlowError | undefined = undefined;
   /** Something it waits for has arrived since it last started. */
   woken = false;
+  /** The chain's last process died while it was running, and it has not started again since. */
+  interrupted = false;
   occupant: Occupant | undefined = undefined;
   /** Told once of its next outcome, even a pause. For tracing. */
   onSettle: ((outcome: unknown) => void) | undefined = undefined;
@@ -232,6 +236,7 @@ export class Frame {
     this.mark({
       attempt: undefined,
       retry: undefined,
+      crashes: undefined,
       emitted: undefined,
       paused: undefined,
       delivered: undefined,

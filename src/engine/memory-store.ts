@@ -1,4 +1,5 @@
 import { ChainStatus, isFinal } from "../core/status.js";
+import { chooseDue, type DueChain, dueUntil, Queue } from "./due.js";
 import type {
   ChainHead,
   ChainSummary,
@@ -36,6 +37,12 @@ function headOf(chain: Held): ChainHead {
   const lease = !chain.lease ? "none" : chain.lease.until > Date.now() ? "held" : "expired";
   const { entries, posts } = chain;
   return { ...summaryOf(chain), entries: entries.length, lease, unread: posts.length > 0 };
+}
+
+function queueOf({ lease, posts, summary }: Held): number {
+  if (lease) return Queue.orphaned;
+  if (posts.length > 0) return Queue.posted;
+  return summary.status === ChainStatus.READY ? Queue.new : Queue.timed;
 }
 
 function write(chain: Held, commit: Commit): "kept" | "released" {
@@ -173,18 +180,18 @@ class MemoryStore implements Store {
       .map(({ data }) => data);
   }
 
-  async due({ now, flows, except, limit }: DueQuery): Promise<string[]> {
-    const skipped = new Set(except);
-    const due: [number, string][] = [];
-    for (const { summary, lease } of this.chains.values()) {
-      const isDue = lease ? lease.until <= Date.now() : (summary.wakeAt ?? Infinity) <= now;
-      if (!isDue || skipped.has(summary.id) || !flows.includes(summary.flow)) continue;
-      due.push([lease ? Number.MIN_SAFE_INTEGER : (summary.wakeAt as number), summary.id]);
+  async due(query: DueQuery): Promise<string[]> {
+    const skipped = new Set(query.except);
+    const heads: DueChain[] = [];
+    const now = Date.now();
+    for (const chain of this.chains.values()) {
+      const { id, flow, wakeAt = Infinity } = chain.summary;
+      const queue = queueOf(chain);
+      const since = chain.lease?.until ?? wakeAt;
+      if (since > (chain.lease ? now : dueUntil(query, queue)) || skipped.has(id)) continue;
+      if (query.flows.includes(flow)) heads.push({ id, flow, queue, since });
     }
-    return due
-      .sort(([a], [b]) => a - b)
-      .slice(0, limit)
-      .map(([, id]) => id);
+    return chooseDue(heads, query);
   }
 
   async prune(before: number): Promise<number> {

@@ -34,7 +34,7 @@ export function applyPost(execution: Execution, post: Post): void {
       return void execution.waits.expire(post.request);
     case "wakeUp":
       // A deadline that passed before it was sent comes first, even if no process saw it pass.
-      execution.waits.fire(post.at);
+      execution.waits.fire(Math.min(post.at, execution.clock.now()));
       return void execution.waits.wakeUp(post.name, post.payload);
     case "cancel":
       return void execution.cancel(post.error);
@@ -70,7 +70,9 @@ function retry(execution: Execution, post: Extract<Post, { type: "retry" }>): vo
   if (root?.ended) root.reopen();
   // The steps that the failure aborted get fresh attempts too.
   for (const frame of root?.subtree() ?? []) {
-    if (!frame.ended && frame.note?.attempt) frame.mark({ attempt: undefined, retry: undefined });
+    frame.interrupted = false;
+    if (frame.ended || !(frame.note?.attempt || frame.note?.crashes)) continue;
+    frame.mark({ attempt: undefined, retry: undefined, crashes: undefined });
   }
   execution.wanted = true;
 }

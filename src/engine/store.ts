@@ -120,6 +120,11 @@ export interface DueQuery {
   flows: readonly string[];
   except: readonly string[];
   limit: number;
+  /**
+   * Asks for the order in which a worker should fill its slots, and may be ignored. `running` counts
+   * the worker's chains for each of `flows`. `turn` rises with each query, and breaks ties.
+   */
+  share?: { running: readonly number[]; turn: number };
 }
 
 /**
@@ -156,7 +161,11 @@ export interface Store {
   list(query: ListQuery): Promise<ChainSummary[]>;
   /** The `data` of open requests, in the order of their ids. */
   requests(query: RequestQuery): Promise<string[]>;
-  /** Chains with an expired lease, then those with none whose `wakeAt` has come, earliest first. */
+  /**
+   * Chains with an expired lease, then those with none whose `wakeAt` has come, earliest first. With
+   * `share`, each next place should go to the flow with the fewest, a flow's chains with unread
+   * posts should come first, and those and chains in `READY` are due whatever their `wakeAt`.
+   */
   due(query: DueQuery): Promise<string[]>;
   /** Deletes the final chains last updated at `before` or earlier, and returns how many. */
   prune(before: number): Promise<number>;

@@ -1,19 +1,27 @@
-import { FlowError } from "../core/errors.js";
+import type { FlowError } from "../core/errors.js";
 import { ignore, waitAtMost } from "../core/promises.js";
 import { ChainStatus, isFinal } from "../core/status.js";
+import { idlenessOf } from "../engine/activity.js";
 import type { Execution } from "../engine/execution.js";
 import type { Journal } from "../engine/journal/journal.js";
 import { applyPost, type Post } from "../engine/post.js";
 import type { Lease, Store, StoredPost } from "../engine/store.js";
+import { countDeath, isUnderSuspicion } from "./crashes.js";
 
 const { START } = ChainStatus;
-const MOST_TAKEOVERS = 5;
+/** A shorter retry delay is waited out under the lease. */
+const LONG_DELAY_MS = 2000;
+/** The `wakeAt` of a chain that any worker should go on with now, whatever its clock says. */
+const AT_ONCE = 0;
 /** When draining, a chain gets this long to come to rest before it is stopped between steps. */
 const FINISH_MS = 2000;
 
 /** A lease just taken, and how the chain stood. */
 export interface Claim {
   readonly lease: Lease;
+  readonly flow: string;
+  /** A caller waits for the chain, so this process stays with it through retry delays. */
+  readonly awaited: boolean;
   readonly takeovers: number;
   readonly unread: boolean;
 }
@@ -24,6 +32,13 @@ export class Drive {
   readonly lease: Lease;
   /** Resolves to false if the chain was left for another process. Rejects on a store fault. */
   readonly done: Promise<boolean>;
+  readonly flow: string;
+  readonly startedAt = performance.now();
+  isOver = false;
+  /** All that it is doing is to wait out a long retry delay, so it takes up no worker's slot. */
+  isIdle = false;
+  private awaited: boolean;
+  private seqAtLastLook = -1;
   private read = 0;
   /** While the lease is being given up, posts stay in the inbox, where they make that fail. */
   private releasing = false;
@@ -40,9 +55,12 @@ export class Drive {
     this.execution = journal.execution;
     this.execution.onDue = () => this.errand(() => this.fireTimers());
     this.lease = claim.lease;
+    this.flow = claim.flow;
+    this.awaited = claim.awaited;
     journal.begin(claim.lease);
     const leave = this.execution.clock.attend?.(this);
     this.done = this.run(claim).finally(() => {
+      this.isOver = true;
       leave?.();
       onEnd();
     });
@@ -63,6 +81,37 @@ export class Drive {
   /** It waits for the store, and not for steps. A test clock reads this. */
   get isBusy(): boolean {
     return !this.advancing || this.openErrands > 0;
+  }
+
+  get isUnderSuspicion(): boolean {
+    return isUnderSuspicion(this.execution);
+  }
+
+  /** A caller now waits for it. */
+  attend(): void {
+    this.awaited = true;
+  }
+
+  /** Hands back a chain that has only waited to retry since the last look, to be due when that ends. */
+  releaseIfIdle(): void {
+    const { execution, journal } = this;
+    const isStill = execution.seq === this.seqAtLastLook && this.openErrands === 0;
+    this.seqAtLastLook = execution.seq;
+    const idle = isStill && this.isListening ? idlenessOf(execution) : undefined;
+    const isLong = idle !== undefined && idle.until - execution.clock.now() >= LONG_DELAY_MS;
+    this.isIdle = isLong || (this.isIdle && idle !== undefined);
+    if (!isLong || !idle.isReentrant || this.awaited) return;
+    this.releasing = true;
+    const next = Math.min(idle.until, execution.waits.nextDeadline ?? Infinity);
+    journal.release(execution.unfinished ? AT_ONCE : next, true);
+  }
+
+  /** Stops the chain in `ERROR`. A step that finishes all the same is recorded. */
+  stop(error: FlowError): void {
+    const { execution } = this;
+    if (!this.isListening || execution.error || execution.root?.ended) return;
+    execution.fail(error);
+    this.journal.progressed();
   }
 
   /** Resolves once its state has taken in the inbox, and is stored. */
@@ -100,6 +149,7 @@ export class Drive {
   /** Lets the chain come to rest or stop between steps, and after `ms` cuts its steps off. */
   async drain(ms: number): Promise<void> {
     const { execution, journal } = this;
+    this.awaited = false;
     await waitAtMost(Math.min(ms, FINISH_MS), this.done);
     execution.suspended = true;
     await waitAtMost(Math.max(ms - FINISH_MS, 0), this.done);
@@ -110,7 +160,7 @@ export class Drive {
         execution.status = START;
         execution.publish("chain.status", "", { status: START });
       }
-      await journal.release(execution.clock.now(), true);
+      await journal.release(AT_ONCE, true);
     }
     await this.done.catch(ignore);
   }
@@ -119,10 +169,11 @@ export class Drive {
     const { execution, journal } = this;
     journal.takenOver = takeovers > 0;
     execution.wanted ||= takeovers > 0 || execution.status <= START;
+    const crashLoop = takeovers > 0 ? countDeath(execution, takeovers) : undefined;
     if (unread) this.checkInbox();
     if (execution.root) this.errand(() => this.fireTimers());
     await this.errands;
-    if (takeovers >= MOST_TAKEOVERS) this.giveUp(takeovers);
+    if (crashLoop) this.stop(crashLoop);
 
     while (this.isLive) {
       // Each walk clears the alarm as it ends, but sleeps fall due while the next one runs, too.
@@ -150,21 +201,9 @@ export class Drive {
   }
 
   private wakeAt(): number | undefined {
-    const { status, waits, clock } = this.execution;
-    if (status === START) return clock.now();
+    const { status, waits } = this.execution;
+    if (status === START) return AT_ONCE;
     return isFinal(status) ? undefined : waits.nextDeadline;
-  }
-
-  private giveUp(takeovers: number): void {
-    const { execution } = this;
-    if (execution.error || execution.root?.ended) return;
-    const frames = execution.root?.subtree() ?? [];
-    const path = frames.findLast((f) => !f.ended && !f.note?.wait && !f.note?.paused)?.path;
-    const message =
-      `The process running this chain died, or could not write, ${takeovers} times in a row without finishing a step` +
-      `${path ? `, last in "${path}"` : ""}. Fix the cause, then retry().`;
-    execution.fail(new FlowError("CRASH_LOOP", message, { path }));
-    this.journal.progressed();
   }
 
   /** Errands run one at a time, and the lease is not given up while one is open. */

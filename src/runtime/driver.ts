@@ -12,7 +12,9 @@ import type { Post } from "../engine/post.js";
 import { report, type Settings } from "../engine/settings.js";
 import type { ChainHead, ChainSummary, Lease, Store } from "../engine/store.js";
 import { Changes } from "./changes.js";
+import { worstStep } from "./crashes.js";
 import { type Claim, Drive } from "./drive.js";
+import { Quarantine } from "./quarantine.js";
 import type { Scheduler } from "./scheduler.js";
 import { startUpkeep } from "./upkeep.js";
 
@@ -71,6 +73,7 @@ export class Driver {
   closed = false;
   private readonly underWay = new Set<Promise<unknown>>();
   private readonly claims = new Map<string, Promise<Drive | undefined>>();
+  private readonly quarantine = new Quarantine(() => this.active.values());
   private halted = false;
   private stopUpkeep: (() => void) | undefined;
 
@@ -149,7 +152,8 @@ export class Driver {
       if (!(await store.create(chain, journal.first(), leased))) return "exists";
       adopt(journal);
       if (!lease) return "queued";
-      return this.drive({ journal, version }, { lease, takeovers: 0, unread: false });
+      const claim = { lease, flow: chain.flow, awaited: true, takeovers: 0, unread: false };
+      return this.drive({ journal, version }, claim);
     });
   }
 
@@ -157,7 +161,12 @@ export class Driver {
    * Takes the chain's lease and drives it, or resolves to nothing if it cannot be had now. Callers
    * that come at once share one drive, which reads what each has posted.
    */
-  async claim(seen: Loaded, settings: Settings, adopt: Adopt): Promise<Drive | undefined> {
+  async claim(
+    seen: Loaded,
+    settings: Settings,
+    adopt: Adopt,
+    by: "caller" | "worker",
+  ): Promise<Drive | undefined> {
     const { id } = seen.head;
     const first = this.claims.get(id);
     if (first || this.active.get(id)?.isLive) {
@@ -165,14 +174,20 @@ export class Driver {
       if (shared) adopt(shared.journal);
       return shared || undefined;
     }
-    const claim = this.using(() => this.take(seen, settings, adopt));
+    const take = (): Promise<Drive | undefined> =>
+      this.using(() => this.take(seen, settings, adopt, by === "caller"));
+    const died = seen.head.lease === "expired" && !isEnding(seen);
+    const deaths = died ? worstStep(seen.journal.execution).deaths : 0;
+    const claim = this.quarantine.admit(id, { deaths, mayWait: by === "worker" }, take);
     this.claims.set(id, claim);
     return claim.finally(() => this.claims.delete(id));
   }
 
   /** Stops driving these chains as gently as `ms` allows, leaving them resumable. */
   async drain(chainIds: Iterable<string>, ms: number): Promise<void> {
-    await Promise.all([...chainIds].map((id) => this.active.get(id)?.drain(ms)));
+    const ids = [...chainIds];
+    this.quarantine.dismiss(ids);
+    await Promise.all(ids.map((id) => this.active.get(id)?.drain(ms)));
   }
 
   /** Lets the steps that are running finish, and starts no other. For use just before closing. */
@@ -184,12 +199,18 @@ export class Driver {
   /** Refuses new work, and drains what is still here until `deadline`. */
   async close(deadline: number): Promise<void> {
     this.closed = true;
+    this.quarantine.dismiss();
     await Promise.allSettled(this.underWay);
     await this.drain(this.active.keys(), Math.max(deadline - Date.now(), 0));
     this.changes.close();
   }
 
-  private async take(seen: Loaded, settings: Settings, adopt: Adopt): Promise<Drive | undefined> {
+  private async take(
+    seen: Loaded,
+    settings: Settings,
+    adopt: Adopt,
+    awaited: boolean,
+  ): Promise<Drive | undefined> {
     if (!isEnding(seen)) await this.bind(seen);
     const lease = newLease(seen.head.id);
     const claimed = await this.store.claim(lease, this.options.leaseMs);
@@ -201,7 +222,7 @@ export class Driver {
     });
     loaded.journal.status = head.status;
     adopt(loaded.journal);
-    return this.drive(loaded, { lease, takeovers, unread: head.unread });
+    return this.drive(loaded, { lease, flow: head.flow, awaited, takeovers, unread: head.unread });
   }
 
   /** `seen` will do unless the chain has moved since, or that copy of it has been driven. */

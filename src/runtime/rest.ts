@@ -6,6 +6,7 @@ import type { Found, Sight } from "./sight.js";
 
 /** Resolves to whether the drive brought its chain to rest. */
 async function finish(driver: Driver, sight: Sight, drive: Drive): Promise<boolean> {
+  if (!driver.closing) drive.attend();
   const atRest = await drive.done.catch(async (fault) => {
     // What is on show includes changes that were never stored.
     await sight.look().catch(ignore);
@@ -59,7 +60,7 @@ export async function bringToRest(driver: Driver, sight: Sight, start?: Found): 
         (sight.feed !== undefined && now.entries !== head.entries);
       while (!(await lookAtHead(driver, sight.id, changed)));
     } else if (driver.options.flows.has(head.flow) || isEnding(found)) {
-      const drive = await driver.claim(found, sight.settings, sight.show);
+      const drive = await driver.claim(found, sight.settings, sight.show, "caller");
       if (drive && (await finish(driver, sight, drive))) return;
     } else if (!known) return;
   }

@@ -166,7 +166,7 @@ export class Runtime<F extends Flows = Flows> {
     };
     const worker =
       own.scheduler?.work(engine, { concurrency }) ??
-      new PollingWorker(engine, concurrency, enlist);
+      new PollingWorker(engine, this.#driver.active, concurrency, enlist);
     this.#workers.add(worker);
     return worker;
   }

@@ -126,7 +126,7 @@ export class StoredHost implements Host {
     if (!loaded || loaded.head.lease === "held") return;
     if (!hasWork(loaded.head, this.view.clock.now())) return;
     sight.stored = loaded.head;
-    await (await driver.claim(loaded, sight.settings, sight.show))?.done;
+    await (await driver.claim(loaded, sight.settings, sight.show, "worker"))?.done;
   }
 
   private async create(journal: Journal, wait: boolean): ReturnType<Driver["create"]> {

@@ -6,7 +6,7 @@ const LONGEST_INTERVAL = 2 ** 31 - 1;
 
 /**
  * Renews the leases and reads the inboxes of the chains in `active`, with one query for each however
- * many they are. Returns a way to stop.
+ * many they are, and hands back those that are idle. Returns a way to stop.
  */
 export function startUpkeep(
   store: Store,
@@ -33,6 +33,7 @@ export function startUpkeep(
   const stopReading = every(POLL_MS, async (drives) => {
     const posts = await store.inbox([...drives.keys()]);
     for (const post of posts) drives.get(post.chainId)?.receive([post]);
+    for (const drive of drives.values()) drive.releaseIfIdle();
   });
   return () => {
     stopRenewing();

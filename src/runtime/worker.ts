@@ -3,6 +3,8 @@ import { FlowError } from "../core/errors.js";
 import { deferred, waitAtMost } from "../core/promises.js";
 import { nextTurn } from "../engine/turn.js";
 import { POLL_MS } from "./changes.js";
+import type { Drive } from "./drive.js";
+import { DueChains } from "./due-chains.js";
 import type { DrainOptions, Engine, Worker } from "./scheduler.js";
 
 /** How long a chain is passed over after this process could not drive it. */
@@ -16,31 +18,33 @@ export function drainTime({ timeout = "30s" }: DrainOptions = {}): number {
 /** Polls the store for chains that are due, and drives up to `concurrency` of them at once. */
 export class PollingWorker implements Worker {
   private readonly running = new Map<string, Promise<void>>();
-  private readonly setAside = new Map<string, number>();
+  private readonly due: DueChains;
   private nudged = deferred();
   private stopping = false;
   private readonly polling: Promise<void>;
 
   constructor(
     private readonly engine: Engine,
+    private readonly active: ReadonlyMap<string, Drive>,
     private readonly concurrency: number,
     /** Lets the runtime know of it for as long as it polls. Returns a way to leave. */
     enlist: (worker: PollingWorker) => () => void,
   ) {
+    this.due = new DueChains(engine.store, engine.flows, () => this.flowsByChain());
     this.polling = this.poll().finally(enlist(this));
   }
 
   /** Has it look for work now. A chain that it set aside gets another try, as for a cancel. */
   readonly nudge = (chainId?: string): void => {
-    if (chainId !== undefined) this.setAside.delete(chainId);
+    if (chainId !== undefined) this.due.reconsider(chainId);
     this.nudged.resolve();
   };
 
   /** When it will next take a chain, if that is by `until`. A test clock asks this. */
   async nextDue(until: number): Promise<number | undefined> {
     const { engine } = this;
-    if (this.stopping || this.running.size >= this.concurrency) return undefined;
-    const [id] = await this.due(until, 1);
+    if (this.stopping || this.freeSlots() <= 0) return undefined;
+    const [id] = await this.due.read(until, 1);
     const head = id === undefined ? undefined : await engine.store.head(id);
     const time = head && (head.lease === "none" ? head.wakeAt : engine.now());
     if (time !== undefined && time <= engine.now()) this.nudge();
@@ -72,20 +76,26 @@ export class PollingWorker implements Worker {
         pause = Math.min(pause * 2, LONGEST_BACKOFF_MS);
       }
       await waitAtMost(pause, this.nudged.promise);
+      // The chains that end in one turn of the event loop share one look, and timers get their turn.
+      await new Promise<void>((resolve) => nextTurn(resolve));
     }
   }
 
-  private async takeDue(): Promise<void> {
-    const limit = Math.min(this.concurrency - this.running.size, 1000);
-    const due = limit > 0 ? await this.due(this.engine.now(), limit) : [];
-    for (const id of this.stopping ? [] : due) this.running.set(id, this.drive(id));
+  private freeSlots(): number {
+    let used = 0;
+    for (const id of this.running.keys()) if (!this.active.get(id)?.isIdle) used++;
+    return this.concurrency - used;
   }
 
-  private due(now: number, limit: number): Promise<string[]> {
-    const { engine, running, setAside } = this;
-    for (const [id, until] of setAside) if (until <= Date.now()) setAside.delete(id);
-    const except = [...running.keys(), ...setAside.keys()];
-    return engine.store.due({ now, flows: engine.flows, except, limit });
+  private flowsByChain(): Map<string, string | undefined> {
+    const flowOf = (drive: Drive | undefined) => (drive?.isIdle ? undefined : drive?.flow);
+    return new Map([...this.running.keys()].map((id) => [id, flowOf(this.active.get(id))]));
+  }
+
+  private async takeDue(): Promise<void> {
+    const count = Math.min(this.freeSlots(), 1000);
+    const due = count > 0 ? await this.due.take(this.engine.now(), count) : [];
+    for (const id of this.stopping ? [] : due) this.running.set(id, this.drive(id));
   }
 
   private async drive(id: string): Promise<void> {
@@ -93,11 +103,10 @@ export class PollingWorker implements Worker {
       await this.engine.drive(id);
     } catch (error) {
       const isFault = !(error instanceof FlowError) || error.code === "STORE_FAILED";
-      this.setAside.set(id, Date.now() + SET_ASIDE_MS[isFault ? "fault" : "misfit"]);
+      this.due.passOver(id, SET_ASIDE_MS[isFault ? "fault" : "misfit"]);
       this.engine.report(error);
     }
     this.running.delete(id);
-    // On a later turn, so that a store that answers at once cannot keep the event loop from turning.
-    nextTurn(this.nudge);
+    this.nudge();
   }
 }

@@ -1,5 +1,5 @@
 import { waitAtMost } from "../core/promises.js";
-import { isFinal } from "../core/status.js";
+import { ChainStatus, isFinal } from "../core/status.js";
 import type { Engine } from "../runtime/scheduler.js";
 import type { Activities, Rest } from "./protocol.js";
 
@@ -18,7 +18,9 @@ async function turn(engine: Engine, chainId: string, isOver: () => boolean): Pro
     if (head.lease === "none") {
       if (isFinal(head.status)) return { ended: true };
       if (head.wakeAt === undefined && !head.unread) return { ended: false };
-      const dueIn = head.unread ? 0 : Math.max(Math.ceil((head.wakeAt ?? 0) - engine.now()), 0);
+      // The `wakeAt` of these is by the clock of whoever wrote to the chain, which may be ahead.
+      const isDue = head.unread || head.status === ChainStatus.READY;
+      const dueIn = isDue ? 0 : Math.max(Math.ceil((head.wakeAt ?? 0) - engine.now()), 0);
       if (dueIn > 0 || driven) return { ended: false, dueIn };
     }
     if (isOver()) return { ended: false, dueIn: 0 };

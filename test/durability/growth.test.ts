@@ -154,7 +154,7 @@ test("no query reads a whole table, or sorts all the chains for one page", async
   for (const [sql, ...values] of new Map(statements().map((call) => [call[0], call])).values()) {
     const plan = connection.all(`EXPLAIN QUERY PLAN ${sql}`, ...values).map(({ detail }) => detail);
     expect(
-      plan.filter((line) => /^SCAN (?!json_each|CONSTANT)/.test(line)),
+      plan.filter((line) => /^SCAN (?!\w+ VIRTUAL TABLE|CONSTANT)/.test(line)),
       sql,
     ).toEqual([]);
     if (sql.includes("LIMIT ?")) expect(plan.join(), sql).not.toContain("TEMP B-TREE FOR ORDER");

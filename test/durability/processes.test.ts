@@ -116,6 +116,33 @@ test("a step that kills five processes in a row ends in CRASH_LOOP, and can be r
   expect(effects()).toEqual(["first", ...Array(6).fill("second"), "third"]);
 });
 
+test("a step that kills its process is stopped, though a step beside it makes progress", async () => {
+  const { start, effects, runtime } = stage();
+  const orders = { task: "execute", flow: "polled", lease, signals: { poison: "SIGKILL" } };
+  for (let life = 0; life < 5; life++) expect(await start(orders).ending).toHaveProperty("signal");
+  expect(await start(orders).ending).toEqual({ status: "ERROR" });
+  const { error } = await runtime().open("c");
+  expect(error).toMatchObject({ code: "CRASH_LOOP", path: "parallel/1/sequential/poison" });
+  expect(effects()).toHaveLength(5);
+});
+
+test("a chain that kills its worker is stopped alone, and its neighbours finish", async () => {
+  const { start, effects, runtime } = stage();
+  const here = runtime();
+  await here.chain("poisoned", { id: "c" }).execute(0, { wait: false });
+  for (let n = 0; n < 4; n++) await here.chain("healthy").execute(n, { wait: false });
+  const orders = { task: "work", lease: 400, signals: { poison: "SIGKILL" } };
+  let ending = await start(orders).ending;
+  for (let life = 1; ending.signal && life < 8; life++) {
+    await delay(orders.lease);
+    ending = await start(orders).ending;
+  }
+  expect(ending).toEqual({ status: "ERROR" });
+  expect(await here.list({ status: ChainStatus.FINISHED_NORMAL })).toHaveLength(4);
+  expect(effects().filter((name) => name === "poison")).toHaveLength(5);
+  expect(effects().filter((name) => name === "healthy").length).toBeLessThanOrEqual(4 * 3);
+}, 60_000);
+
 test.each([
   { decision: "to run it again", given: {}, result: 0, charges: ["charge", "charge"] },
   {

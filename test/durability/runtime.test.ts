@@ -119,6 +119,8 @@ describe.each(STORES)("runtimes that share $name", ({ connect }) => {
         return events;
       });
       const followed = collect(watchers[1].events({ after: before, follow: true }));
+      // Two round trips, by which time both calls have found the chain and are waiting for it.
+      for (const _ of [1, 2]) await Promise.all(watchers.map((chain) => chain.refresh()));
       held.open();
       const all = await followed;
       expect(all.at(-1).status).toBe(FINISHED_NORMAL);

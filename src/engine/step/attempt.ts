@@ -176,6 +176,8 @@ export class Attempt implements Occupant {
     if (this.stopped()) return;
 
     this.announce();
+    if (frame.interrupted && !spec.quiet) frame.mark({ crashes: (frame.note?.crashes ?? 0) + 1 });
+    frame.interrupted = false;
     if (spec.atMostOnce) frame.mark({ begun: true });
     // One commit holds the previous step's result and this step's start.
     if (execution.journal && !spec.quiet) await execution.journal.commit(spec.atMostOnce);

@@ -43,6 +43,9 @@ function succeed(
   if (signed || attempt.reply) publishReply(attempt, signed && (output as Message));
   if (execution.observed) attempt.publish("step.finish", { output, usage: frame.note?.usage });
   execution.journal?.progressed();
+  for (let above = attempt.parent; above; above = above.parent) {
+    if (above.frame.note?.crashes) above.frame.mark({ crashes: undefined });
+  }
   frame.note &&= frame.note.took && { took: frame.note.took };
   frame.settle(leaves ? exit(leaves, output) : output);
 }
@@ -61,7 +64,7 @@ function pause(attempt: Attempt): void {
   calls.dropUnclaimed();
   attempt.reply?.hold();
   frame.woken = [...calls.blockers].some((blocker) => blocker.ended || blocker.woken);
-  frame.mark({ paused: !frame.woken, begun: undefined });
+  frame.mark({ paused: !frame.woken, begun: undefined, crashes: undefined });
   if (attempt.announced) attempt.publish("step.pause", {});
   attempt.execution.journal?.progressed();
   frame.settle(PAUSED);

@@ -40,6 +40,7 @@ export function policyOf(options: RetryOptions): RetryPolicy {
 /** Starts the step in `frame` again at `time`, unless it is aborted first. */
 export function waitToRetry(frame: Frame, time: number): void {
   const { clock, retrying } = frame.execution;
+  frame.interrupted = false;
   retrying.set(frame, time);
   const cancel = clock.at(time, () => {
     retrying.delete(frame);

@@ -25,7 +25,7 @@ export async function insertChain(query: Query, given: ChainToInsert): Promise<v
         status, updated_at, wake_at, last_post, token, lease_until)
       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, CASE WHEN $10::text IS NOT NULL THEN now() END)
       ON CONFLICT (id) DO UPDATE SET status = $6, updated_at = $7, wake_at = $8, last_post = $9,
-        token = $10, lease_until = excluded.lease_until WHERE chains.creation = $5
+        token = $10, posted = false, lease_until = excluded.lease_until WHERE chains.creation = $5
       RETURNING key`,
     ...[head.id, head.flow, JSON.stringify(head.labels), head.createdAt, origin],
     ...[head.status, head.updatedAt, head.wakeAt, lastPost],

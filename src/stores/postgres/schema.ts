@@ -193,7 +193,27 @@ const functions = (s: string): string => `
     RETURN true;
   END $$;`;
 
-/** Migration `n` takes a quoted schema from format `n` to `n + 1`. Add to the end, and never edit one. */
+/** The `Queue` of a chain that nobody holds. A query must spell it as its index does. */
+export const QUEUE = "CASE WHEN posted THEN 1 WHEN status = 0 THEN 3 ELSE 2 END";
+
+/** `posted` is set while a chain that nobody holds has unread posts. */
+const format2 = (s: string): string => `
+  ALTER TABLE ${s}.chains ADD COLUMN posted boolean NOT NULL DEFAULT false;
+  UPDATE ${s}.chains SET posted = true WHERE token IS NULL AND key IN (SELECT chain FROM ${s}.inbox);
+  DROP INDEX ${s}.chains_waking;
+  CREATE INDEX chains_queued ON ${s}.chains (flow, (${QUEUE}), wake_at)
+    WHERE token IS NULL AND wake_at IS NOT NULL;
+
+  CREATE FUNCTION ${s}.mark_posted() RETURNS trigger ${PLPGSQL} AS $$
+  BEGIN
+    UPDATE ${s}.chains SET posted = true WHERE key = NEW.chain AND token IS NULL AND NOT posted;
+    RETURN NULL;
+  END $$;
+  CREATE TRIGGER mark_posted AFTER INSERT ON ${s}.inbox
+    FOR EACH ROW EXECUTE FUNCTION ${s}.mark_posted();`;
+
+/** Migration `n` takes a quoted schema from format `n` to `n + 1`. Never edit one that has been released. */
 export const MIGRATIONS: readonly ((schema: string) => string)[] = [
   (schema) => tables(schema) + functions(schema),
+  format2,
 ];

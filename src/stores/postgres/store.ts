@@ -1,5 +1,6 @@
 import { randomId } from "../../core/ids.js";
 import { ChainStatus } from "../../core/status.js";
+import { chooseDue, type DueChain, Queue, queuesOf } from "../../engine/due.js";
 import type {
   ChainHead,
   ChainSummary,
@@ -17,7 +18,7 @@ import { type SummaryRow, summaryOf } from "../summary-row.js";
 import type { Database } from "./database.js";
 import { Notifications } from "./notifications.js";
 import { argumentsOf, type HeadRow, headColumns, headOf, SUMMARY } from "./rows.js";
-import { CHAIN_TABLES } from "./schema.js";
+import { CHAIN_TABLES, QUEUE } from "./schema.js";
 
 const PRUNE_BATCH = 200;
 
@@ -51,7 +52,7 @@ export class PostgresStore implements Store {
   /** The head is read afterwards: the update may have waited for a commit that it cannot see. */
   async claim({ chainId, token }: Lease, ms: number): ReturnType<Store["claim"]> {
     const sql = `UPDATE ${this.s}.chains
-      SET token = $2, lease_until = clock_timestamp() + $3 * interval '1 ms',
+      SET token = $2, posted = false, lease_until = clock_timestamp() + $3 * interval '1 ms',
         takeovers = takeovers + (token IS NOT NULL AND NOT ($4 AND token = $2))::integer
       WHERE id = $1 AND (token IS NULL OR lease_until <= clock_timestamp() OR ($4 AND token = $2))
       RETURNING takeovers`;
@@ -162,15 +163,19 @@ export class PostgresStore implements Store {
     return this.column(sql, after, now, flow, limit);
   }
 
-  due({ now, flows, except, limit }: DueQuery): Promise<string[]> {
-    const chains = `${this.s}.chains WHERE flow = ANY ($2) AND id <> ALL ($3)`;
-    const sql = `SELECT id AS value FROM (
-        (SELECT id, lease_until, wake_at FROM ${chains}
-          AND token IS NOT NULL AND lease_until <= now() ORDER BY lease_until LIMIT $4)
-        UNION ALL (SELECT id, NULL, wake_at FROM ${chains}
-          AND token IS NULL AND wake_at <= $1 ORDER BY wake_at LIMIT $4)
-      ) due ORDER BY lease_until NULLS LAST, wake_at LIMIT $4`;
-    return this.column(sql, now, flows, except, limit);
+  async due(query: DueQuery): Promise<string[]> {
+    const chains = `${this.s}.chains WHERE id NOT IN (SELECT unnest($1::text[]))`;
+    const heads = await this.db.query<DueChain>(
+      `(SELECT id, flow, ${Queue.orphaned} AS queue, extract(epoch FROM lease_until)::float8 AS since
+        FROM ${chains} AND flow = ANY ($2) AND token IS NOT NULL AND lease_until <= now()
+        ORDER BY lease_until LIMIT $3)
+      UNION ALL SELECT id, flow, queue, wake_at FROM json_array_elements($4) q, LATERAL (
+        SELECT id, flow, ${QUEUE} AS queue, wake_at FROM ${chains} AND token IS NULL
+          AND flow = q->>0 AND ${QUEUE} = (q->>1)::integer AND wake_at <= (q->>2)::float8
+        ORDER BY wake_at LIMIT $3) heads`,
+      ...[query.except, query.flows, query.limit, JSON.stringify(queuesOf(query))],
+    );
+    return chooseDue(heads, query);
   }
 
   /** In batches, so that no transaction is long. */

@@ -2,6 +2,7 @@ import { mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { FlowError, messageOf } from "../../core/errors.js";
 import { waitAtMost } from "../../core/promises.js";
+import { Checkpoints, LARGEST_LOG } from "./checkpoints.js";
 import { atomically, type Database, openDatabase, type Statement, type Value } from "./driver.js";
 import { migrate } from "./schema.js";
 
@@ -45,12 +46,15 @@ export class Connection {
   private database: Database | undefined;
   /** A read met a lock, as it can while another process recovers the log. It was never reset. */
   private spoilt = false;
+  private readonly checkpoints: Checkpoints;
   private readonly statements = new Map<string, Statement>();
 
   constructor(
     private readonly path: string,
     private readonly options: ConnectionOptions,
-  ) {}
+  ) {
+    this.checkpoints = new Checkpoints(path);
+  }
 
   /** For use inside `transaction`. Returns the number of rows changed. */
   run(sql: string, ...values: Value[]): number {
@@ -77,7 +81,9 @@ export class Connection {
       const raised = mode === "durable" && !this.options.fullSync;
       if (raised) database.exec("PRAGMA synchronous = FULL");
       try {
-        return atomically(database, mode === "read" ? "BEGIN" : "BEGIN IMMEDIATE", work);
+        const result = atomically(database, mode === "read" ? "BEGIN" : "BEGIN IMMEDIATE", work);
+        if (mode !== "read" && this.path !== ":memory:") this.checkpoints.afterWrite(database);
+        return result;
       } finally {
         if (raised) database.exec("PRAGMA synchronous = NORMAL");
       }
@@ -147,6 +153,7 @@ export class Connection {
     try {
       database.exec(`PRAGMA busy_timeout = ${BLOCKING_WAIT_MS}`);
       migrate(database, this.path);
+      database.exec(`PRAGMA journal_size_limit = ${LARGEST_LOG}`);
       database.exec(`PRAGMA synchronous = ${this.options.fullSync ? "FULL" : "NORMAL"}`);
     } catch (error) {
       database.close();

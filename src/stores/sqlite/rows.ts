@@ -1,3 +1,4 @@
+import { Queue } from "../../engine/due.js";
 import type { ChainHead } from "../../engine/store.js";
 import { type SummaryRow, summaryOf } from "../summary-row.js";
 
@@ -20,6 +21,17 @@ export const ENTRIES = `SELECT data FROM entries
   WHERE place > ((SELECT key FROM chains WHERE id = ?1) << 32) | ?2
     AND place <= ((SELECT key FROM chains WHERE id = ?1) << 32) | min(?2 + ?3, 0xffffffff)
   ORDER BY place`;
+
+const NOT_EXCEPTED = "id NOT IN (SELECT value FROM json_each(?1))";
+export const ORPHANED = `SELECT id, flow, ${Queue.orphaned} AS queue, lease_until AS since
+  FROM chains INDEXED BY chains_leased WHERE token IS NOT NULL AND lease_until <= ?2
+    AND flow IN (SELECT value FROM json_each(?3)) AND ${NOT_EXCEPTED} ORDER BY lease_until LIMIT ?4`;
+/** The first chains of each queue in ?2, which is a list of `[flow, queue, latest wake_at]`. */
+export const QUEUED = `SELECT c.id, c.flow, c.queue, c.wake_at AS since
+  FROM json_each(?2) q CROSS JOIN chains c WHERE c.key IN (
+    SELECT key FROM chains INDEXED BY chains_queued WHERE token IS NULL AND wake_at IS NOT NULL
+      AND flow = q.value ->> 0 AND queue = q.value ->> 1 AND wake_at <= q.value ->> 2
+      AND ${NOT_EXCEPTED} ORDER BY wake_at LIMIT ?3)`;
 
 export interface HeadRow extends SummaryRow {
   key: number;

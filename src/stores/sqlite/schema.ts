@@ -5,7 +5,7 @@ import { atomically, type Database } from "./driver.js";
 const APPLICATION_ID = 0x42746e66;
 
 /**
- * Migration `n` takes a file from format `n` to `n + 1`. Add to the end, and never edit one.
+ * Migration `n` takes a file from format `n` to `n + 1`. Never edit one that has been released.
  *
  * An entry's or blob's `place` is its chain's key in the high 32 bits and its number in the low. One
  * integer key keeps a chain's rows together in a single tree, so a plain step writes one page.
@@ -43,6 +43,16 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE requests (id TEXT NOT NULL, chain INTEGER NOT NULL, deadline INTEGER, data TEXT NOT NULL);
   CREATE UNIQUE INDEX requests_by_id ON requests (id, chain);
   CREATE TABLE inbox (place INTEGER PRIMARY KEY, data TEXT NOT NULL);`,
+  // `posted` is set while a chain that nobody holds has unread posts. `queue` is a `Queue`.
+  `ALTER TABLE chains ADD COLUMN posted INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE chains ADD COLUMN queue INTEGER
+    AS (CASE WHEN posted THEN 1 WHEN status = 0 THEN 3 ELSE 2 END);
+  UPDATE chains SET posted = 1 WHERE token IS NULL AND key IN (SELECT place >> 32 FROM inbox);
+  DROP INDEX chains_waking;
+  CREATE INDEX chains_queued ON chains (flow, queue, wake_at)
+    WHERE token IS NULL AND wake_at IS NOT NULL;
+  DELETE FROM requests WHERE chain NOT IN (SELECT key FROM chains WHERE status < 10);
+  CREATE INDEX requests_by_chain ON requests (chain);`,
 ];
 
 function formatOf(database: Database, path: string, latest: number): number {

@@ -1,5 +1,6 @@
 import { waitAtMost } from "../../core/promises.js";
 import { ChainStatus, isFinal } from "../../core/status.js";
+import { chooseDue, type DueChain, queuesOf } from "../../engine/due.js";
 import type {
   ChainHead,
   ChainSummary,
@@ -24,7 +25,9 @@ import {
   headOf,
   INBOX,
   NUMBER,
+  ORPHANED,
   placesOf,
+  QUEUED,
   SUMMARY,
 } from "./rows.js";
 
@@ -64,8 +67,8 @@ export class SqliteStore implements Store {
   claim({ chainId, token }: Lease, ms: number): ReturnType<Store["claim"]> {
     return this.db.transaction("write", () => {
       const taken = this.db.run(
-        `UPDATE chains SET takeovers = takeovers + (token IS NOT NULL), token = ?1, lease_until = ?2 + ?3
-          WHERE id = ?4 AND (token IS NULL OR lease_until <= ?2)`,
+        `UPDATE chains SET takeovers = takeovers + (token IS NOT NULL), token = ?1, lease_until = ?2 + ?3,
+          posted = 0 WHERE id = ?4 AND (token IS NULL OR lease_until <= ?2)`,
         token,
         Date.now(),
         ms,
@@ -108,7 +111,8 @@ export class SqliteStore implements Store {
       if (!chain || (request !== undefined && !this.closeRequest(chain.key, request))) return false;
       db.run("INSERT INTO inbox VALUES ((? << 32) | ?, ?)", chain.key, chain.number, data);
       db.run(
-        "UPDATE chains SET last_post = ?1, wake_at = min(coalesce(wake_at, ?2), ?2) WHERE key = ?3",
+        `UPDATE chains SET last_post = ?1, wake_at = min(coalesce(wake_at, ?2), ?2),
+          posted = token IS NULL WHERE key = ?3`,
         chain.number,
         at,
         chain.key,
@@ -193,23 +197,15 @@ export class SqliteStore implements Store {
     return this.db.read(() => this.texts(sql, after, now, flow ?? null, limit));
   }
 
-  due({ now, flows, except, limit }: DueQuery): Promise<string[]> {
-    const select = (index: string, condition: string, column: string, time: number): string[] =>
-      this.texts(
-        `SELECT id AS data FROM chains INDEXED BY ${index} WHERE ${condition} AND ${column} <= ?
-          AND flow IN (SELECT value FROM json_each(?)) AND id NOT IN (SELECT value FROM json_each(?))
-          ORDER BY ${column} LIMIT ?`,
-        time,
-        JSON.stringify(flows),
-        JSON.stringify(except),
-        limit,
-      );
-    return this.db.transaction("read", () =>
-      [
-        ...select("chains_leased", "token IS NOT NULL", "lease_until", Date.now()),
-        ...select("chains_waking", "token IS NULL AND wake_at IS NOT NULL", "wake_at", now),
-      ].slice(0, limit),
-    );
+  async due(query: DueQuery): Promise<string[]> {
+    const { db } = this;
+    const { flows, limit } = query;
+    const except = JSON.stringify(query.except);
+    const heads = await db.transaction("read", () => [
+      ...db.all<DueChain>(ORPHANED, except, Date.now(), JSON.stringify(flows), limit),
+      ...db.all<DueChain>(QUEUED, except, JSON.stringify(queuesOf(query)), limit),
+    ]);
+    return chooseDue(heads, query);
   }
 
   /** In batches, so that other processes get the write lock in between. */
@@ -223,8 +219,9 @@ export class SqliteStore implements Store {
           for (const table of ["entries", "blobs", "inbox"]) {
             db.run(`DELETE FROM ${table} WHERE ${placesOf("?1")}`, key);
           }
-          db.run("DELETE FROM memory WHERE chain = ?", key);
-          db.run("DELETE FROM snapshots WHERE chain = ?", key);
+          for (const table of ["memory", "snapshots", "requests"]) {
+            db.run(`DELETE FROM ${table} WHERE chain = ?`, key);
+          }
           db.run("DELETE FROM chains WHERE key = ?", key);
         }
         return chains.length;

@@ -1,6 +1,7 @@
 // One process of a test. Its orders are JSON in its first argument; it prints how it ended as JSON.
 import { once } from "node:events";
 import { appendFileSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
 import { ChainStatus, Runtime } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
 import { flows } from "./flows.mjs";
@@ -23,6 +24,14 @@ const tasks = {
     const chain = runtime.chain(flow, { id: "c" });
     await chain.execute(0);
     return chain;
+  },
+
+  /** Works until no chain is left that a worker could move. */
+  async work() {
+    runtime.work();
+    const status = [ChainStatus.READY, ChainStatus.START];
+    while ((await runtime.list({ status })).length > 0) await delay(20);
+    return runtime.open("c");
   },
 
   /** Waits for the word to go, so that several processes answer at the same moment. */

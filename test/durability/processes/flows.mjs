@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { forEach, loop, parallel, sequential, step } from "batonflow";
 import { z } from "zod";
 
@@ -20,6 +21,14 @@ export const flows = {
   refund: sequential(effect("find"), approve, effect("pay"), effect("mail")),
   job: sequential(effect("first"), effect("second"), effect("third"), approve),
   charge: sequential(effect("first"), effect("charge", { atMostOnce: true }), effect("third")),
+  /** `poison` runs beside a step that keeps making progress. */
+  polled: parallel([
+    loop((round) => delay(1, round), { maxIterations: Infinity }),
+    sequential(() => delay(50), effect("poison")),
+  ]),
+  /** Takes long enough to be in flight when a neighbour kills the process. */
+  healthy: effect("healthy", {}, () => delay(300)),
+  poisoned: sequential(() => delay(50), effect("poison")),
   /** Goes round until its process is told to finish. Each round adds its answer and 2 to the total. */
   ledger: loop(
     sequential(

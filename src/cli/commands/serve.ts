@@ -1,9 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { toMilliseconds } from "../../core/duration.js";
+import type { Runtime } from "../../runtime/runtime.js";
 import { checkAddress, DEFAULT_PORT, serve } from "../../server/serve.js";
 import { interruption } from "../exit.js";
 import { count, repeated, storeOption, temporalOption } from "../options.js";
 import { openRuntime } from "../project/runtime.js";
+import { StrayErrors } from "../stray-errors.js";
 import { note, print } from "../terminal/output.js";
 import { safeText } from "../terminal/text.js";
 
@@ -31,8 +33,11 @@ async function serveFlows(paths: string[], options: Options): Promise<void> {
   // Before any flow's code is loaded or any file is made.
   checkAddress(rest);
   const timeout = toMilliseconds(drain, "--drain");
-  const { runtime, flows } = await openRuntime(paths, { store, temporal });
-  const stopped = interruption();
+  const runtimes: Runtime[] = [];
+  const strays = new StrayErrors(runtimes);
+  const { runtime, flows } = await openRuntime(paths, { store, temporal }, strays.middleware);
+  runtimes.push(runtime);
+  const stopped = Promise.race([interruption(), strays.fatal]);
   try {
     const server = await serve(runtime, {
       ...rest,

@@ -11,6 +11,7 @@ import { rememberedFile } from "../project/origin.js";
 import { loadFlows, nameFlows, owns, runtimeOf, schedulerOf } from "../project/runtime.js";
 import { openStore, showStore } from "../project/store.js";
 import { unfinishedChains } from "../project/unfinished.js";
+import { StrayErrors } from "../stray-errors.js";
 import { note } from "../terminal/output.js";
 import { formatTime, safeJson } from "../terminal/text.js";
 
@@ -34,13 +35,20 @@ function log(text: string): void {
 /** The store as one runtime of a worker sees it: with only its own chains due, and never closed. */
 function viewOf(store: Store, isOwn: (chain: ChainSummary) => boolean): Store {
   const foreign: string[] = [];
+  let quietUntil = 0;
   const changes: Partial<Store> = {
     async due(query) {
+      if (Date.now() < quietUntil) return [];
       const own: string[] = [];
-      for (const id of await store.due({ ...query, except: [...query.except, ...foreign] })) {
+      // The store steps over each foreign chain, so with many it is asked for more, and less often.
+      const limit = query.limit + foreign.length;
+      const due = await store.due({ ...query, limit, except: [...query.except, ...foreign] });
+      for (const id of due) {
+        if (own.length === query.limit) break;
         const head = await store.head(id);
         if (head) (isOwn(head) ? own : foreign).push(id);
       }
+      if (due.length === 0) quietUntil = Date.now() + Math.floor(foreign.length / 50);
       return own;
     },
     async commit(lease, commit) {
@@ -110,13 +118,14 @@ async function worker(paths: string[], options: Options): Promise<void> {
     throw usageError("With --temporal, name the flow files to serve.");
   }
   let isStopping = false;
-  const stopped = interruption().then(() => {
+  const runtimes: Runtime[] = [];
+  const strays = new StrayErrors(runtimes);
+  const stopped = Promise.race([interruption(), strays.fatal]).then(() => {
     isStopping = true;
   });
   const store = await openStore(options.store);
-  const runtimes: Runtime[] = [];
   const start = (flows: Served[], view: Store, scheduler?: Scheduler): void => {
-    const runtime = runtimeOf(flows, view, scheduler);
+    const runtime = runtimeOf(flows, view, scheduler, strays.middleware);
     runtimes.push(runtime);
     runtime.work({ concurrency });
     for (const { name, file } of flows) log(`Serving ${safeJson(name)} from ${safeJson(file)}.`);

@@ -1,6 +1,7 @@
 import { FlowError } from "../../core/errors.js";
 import { isPlainObject } from "../../core/plain.js";
 import type { Classes } from "../../engine/journal/codec.js";
+import type { Middleware } from "../../engine/settings.js";
 import type { ChainSummary, Store } from "../../engine/store.js";
 import { Runtime } from "../../runtime/runtime.js";
 import type { Scheduler } from "../../runtime/scheduler.js";
@@ -34,12 +35,13 @@ export function runtimeOf(
   flows: readonly (FlowModule & { name: string })[],
   store: Store,
   scheduler?: Scheduler,
+  outermost?: Middleware,
 ): Runtime {
   return new Runtime({
     flows: Object.fromEntries(flows.map(({ name, versions }) => [name, versions])),
     context: combine(flows, "context"),
     classes: combine(flows, "classes") as Classes | undefined,
-    middleware: middlewareOf(flows, store),
+    middleware: [...(outermost ? [outermost] : []), ...(middlewareOf(flows, store) ?? [])],
     store,
     scheduler,
     onError: reportError,
@@ -90,11 +92,13 @@ export async function schedulerOf(address: string | undefined): Promise<Schedule
 export async function openRuntime(
   paths: readonly string[],
   options: { store?: string; temporal?: string },
+  outermost?: Middleware,
 ): Promise<{ runtime: Runtime; flows: NamedFlow[] }> {
   const modules = await loadFlows(paths);
   const store = await openStore(options.store);
   const flows = await nameFlows(modules, store, options.store);
-  return { runtime: runtimeOf(flows, store, await schedulerOf(options.temporal)), flows };
+  const scheduler = await schedulerOf(options.temporal);
+  return { runtime: runtimeOf(flows, store, scheduler, outermost), flows };
 }
 
 /** Lends `work` a runtime without flows, which creates no file, and closes it afterwards. */

@@ -119,14 +119,19 @@ export async function requestState(
     return { by: by ?? null, variables: toJson(variables) as JsonObject | null };
   };
 
-  let found: RequestStateJson | undefined;
+  const opened = (request: InputRequest): RequestStateJson => {
+    return { ...requestJson(request), state: "open", ...closing({}), closedAt: null };
+  };
+  const live = loaded.journal.execution.waits.requests.find((request) => request.id === id);
+  let found = live && opened(live);
   const log = new EventLog(driver.store, chainId, loaded.journal.values.codec, 0);
-  const events = log.read(loaded.head.entries, ({ type }) => type.startsWith("request."));
+  const events = live
+    ? []
+    : log.read(loaded.head.entries, ({ type }) => type.startsWith("request."));
   for await (const event of events) {
-    if (event.type === "request.open" && event.request.id === id) {
-      found = { ...requestJson(event.request), state: "open", ...closing({}), closedAt: null };
-    } else if (found && event.type === "request.close" && event.requestId === id) {
-      found = { ...found, state: event.reason, ...closing(event), closedAt: event.at };
+    if (event.type === "request.open" && event.request.id === id) found = opened(event.request);
+    else if (found && event.type === "request.close" && event.requestId === id) {
+      return { ...found, state: event.reason, ...closing(event), closedAt: event.at };
     }
   }
   if (found?.state !== "open") return found;

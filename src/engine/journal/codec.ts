@@ -3,6 +3,7 @@ import { type ErrorCode, FlowError } from "../../core/errors.js";
 import { Message } from "../../core/message.js";
 import { isPlainObject } from "../../core/plain.js";
 import { Prompt } from "../../core/prompt.js";
+import { SalvagedHeaders, salvageError } from "./salvage.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: any constructor, whatever its arguments
 type Class<T = any> = abstract new (...args: any[]) => T;
@@ -30,6 +31,12 @@ const ERRORS: Record<string, ErrorConstructor> = {
   EvalError,
 };
 const BUILT_IN: readonly Class[] = [Array, Map, Set, Date, URL, RegExp];
+
+function builtInError(name: string, message: string, isDom: boolean): Error {
+  if (isDom) return new DOMException(message, name);
+  if (name === "AggregateError") return new AggregateError([], message);
+  return new (Object.hasOwn(ERRORS, name) ? (ERRORS[name] as ErrorConstructor) : Error)(message);
+}
 
 function define(target: object, key: string, value: unknown, enumerable = true): void {
   Object.defineProperty(target, key, { value, enumerable, writable: true, configurable: true });
@@ -80,6 +87,7 @@ export class Codec {
       Prompt: (value) => value instanceof Prompt && [...value.messages],
       Buffer: (value) => globalThis.Buffer?.isBuffer(value) && new Uint8Array(value),
       View: trimView,
+      Headers: (value) => value instanceof SalvagedHeaders && value.entries,
       // devalue refuses this key, which JSON.parse can produce from a user's text.
       Entries: (value) =>
         isPlainObject(value) && Object.hasOwn(value, "__proto__") && Object.entries(value),
@@ -91,6 +99,7 @@ export class Codec {
       Prompt: (messages) => Prompt.from(messages),
       Buffer: (bytes) => globalThis.Buffer?.from(bytes) ?? bytes,
       View: (view) => view,
+      Headers: (entries) => new Headers(entries),
       Entries: (entries) => Object.fromEntries(entries),
     };
   }
@@ -139,7 +148,7 @@ export class Codec {
     return defineAll(payload[2], (stored ?? {}) as Fields);
   }
 
-  /** An error must always be storable, so a field that is not, such as a socket, is left out. */
+  /** An error must always be storable, so of a field that is not, only the data is kept. */
   private reduceError(error: Error): Fields {
     this.errors ??= new Map();
     const { errors } = this;
@@ -147,24 +156,22 @@ export class Codec {
     if (known === null) throw new Error("an error that contains itself");
     if (known) return known;
     errors.set(error, null);
-    const storable = (value: unknown): boolean => {
+    const { fields, hidden } = salvageError(error, (value) => {
       try {
         return Boolean(this.encode(value));
       } catch {
         return false;
       }
-    };
-    const only = (entries: [string, unknown][]): Fields =>
-      Object.fromEntries(entries.filter(([, value]) => storable(value)));
-    const hidden = ["cause", "errors"].filter((key) => Object.hasOwn(error, key));
+    });
     const stored = {
       type: this.names.get(Object.getPrototypeOf(error)),
       ours: error instanceof FlowError,
       name: String(error.name),
       message: String(error.message),
       stack: typeof error.stack === "string" ? error.stack : undefined,
-      hidden: only(hidden.map((key) => [key, (error as unknown as Fields)[key]])),
-      fields: only(Object.entries(error)),
+      dom: error instanceof DOMException || undefined,
+      hidden,
+      fields,
     };
     errors.set(error, stored);
     return stored;
@@ -178,7 +185,7 @@ export class Codec {
       Record<"hidden" | "fields", Fields>;
     const error = ours
       ? new FlowError(fields.code as ErrorCode, message)
-      : new (Object.hasOwn(ERRORS, name) ? (ERRORS[name] as ErrorConstructor) : Error)(message);
+      : builtInError(name, message, stored.dom === true);
     const entry = type === undefined ? undefined : this.classes[type];
     if (typeof entry === "function") Object.setPrototypeOf(error, entry.prototype);
     if (error.name !== name) define(error, "name", name, false);

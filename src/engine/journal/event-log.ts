@@ -2,13 +2,20 @@ import type { ChainEvent } from "../events.js";
 import type { Store } from "../store.js";
 import type { Codec } from "./codec.js";
 import { type Entry, pagesOf, type RawEvent, rawEventsOf } from "./format.js";
-import { Values } from "./values.js";
+import { referencesOf, Values, type Wire } from "./values.js";
 
-/** Large values are fetched for this many events at a time. */
-const BATCH = 100;
+/** Blobs are fetched several at a time, but one by one while they are this long together. */
+const MOST_BLOBS = 32;
+const LONG = 2 ** 20;
+
+function wiresOf({ fields }: RawEvent): Wire[] {
+  return Object.values(fields);
+}
 
 /** Reads a stored chain's events in order, and remembers how far it has come. */
 export class EventLog {
+  private blobsAtOnce = 1;
+
   constructor(
     private readonly store: Store,
     private readonly chainId: string,
@@ -26,8 +33,10 @@ export class EventLog {
       const raw = page
         .flatMap(rawEventsOf)
         .filter((e) => e.seq > this.after && (wanted?.(e) ?? true));
-      for (let start = 0; start < raw.length; start += BATCH) {
-        for (const event of await this.decode(raw.slice(start, start + BATCH))) {
+      for (let start = 0; start < raw.length; ) {
+        const batch = this.batchFrom(raw, start);
+        start += batch.length;
+        for (const event of await this.decoder(batch)) {
           this.after = event.seq;
           yield event;
         }
@@ -36,15 +45,33 @@ export class EventLog {
     }
   }
 
-  private async decode(raw: RawEvent[]): Promise<ChainEvent[]> {
+  private batchFrom(raw: readonly RawEvent[], start: number): RawEvent[] {
+    const blobs = new Set<number>();
+    let end = start;
+    for (; end < raw.length; end++) {
+      for (const id of wiresOf(raw[end] as RawEvent).flatMap(referencesOf)) blobs.add(id);
+      if (blobs.size > this.blobsAtOnce && end > start) break;
+    }
+    return raw.slice(start, end);
+  }
+
+  /** Fetches what the events need. Each is decoded only as it is taken, since each gets a copy. */
+  private async decoder(raw: readonly RawEvent[]): Promise<Iterable<ChainEvent>> {
     const { store, chainId } = this;
-    const wires = raw.flatMap(({ fields }) => Object.values(fields));
-    const read = await new Values(this.codec).reader(wires, (ids) => store.blobs(chainId, ids));
-    return raw.map(({ seq, type, path, at, fields }) => {
-      const event: Record<string, unknown> = { seq, type, chainId, path, at };
-      for (const [key, wire] of Object.entries(fields)) event[key] = read(wire);
-      return event as unknown as ChainEvent;
+    let size = 0;
+    const read = await new Values(this.codec).reader(raw.flatMap(wiresOf), async (ids) => {
+      const blobs = await store.blobs(chainId, ids);
+      for (const [, body] of blobs) size += body.length;
+      return blobs;
     });
+    this.blobsAtOnce = size > LONG ? 1 : Math.min(this.blobsAtOnce * 2, MOST_BLOBS);
+    return (function* () {
+      for (const { seq, type, path, at, fields } of raw) {
+        const event: Record<string, unknown> = { seq, type, chainId, path, at };
+        for (const [key, wire] of Object.entries(fields)) event[key] = read(wire);
+        yield event as unknown as ChainEvent;
+      }
+    })();
   }
 
   private async seek(entries: number): Promise<number> {

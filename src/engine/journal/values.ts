@@ -23,7 +23,7 @@ interface Encoded {
   readonly large: boolean;
   /** Its blob's id, once it has one. */
   id: number;
-  /** For text and Messages, which cannot change and so need only one instance. */
+  /** For text and flat Messages, which cannot change and so need only one instance. */
   shared?: unknown;
 }
 
@@ -62,7 +62,7 @@ function split(body: string): [ids: number[], text: string] {
   return [bar === 0 ? [] : body.slice(0, bar).split(",").map(Number), body.slice(bar + 1)];
 }
 
-function referencesOf(wire: Wire): number[] {
+export function referencesOf(wire: Wire): number[] {
   if (typeof wire !== "string") return [];
   if (wire[0] === "#") return [Number(wire.slice(1))];
   return wire[0] === "=" ? split(wire.slice(1))[0] : [];
@@ -77,6 +77,8 @@ export class Values {
   /** Blobs that the next commit must write. */
   fresh: [number, string][] = [];
   private readonly kept = new WeakMap<object, Encoded>();
+  /** What each large copy that user code holds was made from. */
+  private readonly origins = new WeakMap<object, Encoded>();
   private readonly texts = new Recent<Encoded>();
   private readonly blobIds = new Recent<number>();
 
@@ -158,15 +160,12 @@ export class Values {
     if (known && (isKept || !(value instanceof Error))) return known;
     const refs: Encoded[] = [];
     const text = this.codec.encode(value, (part) => {
-      const stored = part === value ? undefined : this.storedApart(part);
+      const stored = part === value || isBytes(value) ? undefined : this.storedApart(part);
       return stored && refs.push(stored);
     });
-    const encoded: Encoded = {
-      text,
-      refs,
-      large: text.length > INLINE || value instanceof Message,
-      id: 0,
-    };
+    const made = { text, refs, large: text.length > INLINE || value instanceof Message, id: 0 };
+    const origin = this.origins.get(value as object);
+    const encoded: Encoded = origin && isSame(origin, made) ? origin : made;
     if (isText) {
       encoded.shared = value;
       this.texts.set(value, encoded);
@@ -178,7 +177,9 @@ export class Values {
     if (typeof part === "string")
       return part.length > INLINE ? this.encoded(part, true) : undefined;
     if (typeof part !== "object" || part === null) return undefined;
-    if (part instanceof Message) return this.encoded(part, false);
+    if (part instanceof Message || (isBytes(part) && part.byteLength > INLINE)) {
+      return this.encoded(part, false);
+    }
     const known = this.kept.get(part);
     return known?.large ? known : undefined;
   }
@@ -189,10 +190,10 @@ export class Values {
       this.decode(encoded.refs[reference - 1] as Encoded, toKeep),
     );
     if (typeof value === "string") encoded.shared = value;
-    else if (value instanceof Message) {
-      encoded.shared = freeze(value);
-      this.kept.set(value, encoded);
-    } else if (toKeep && !isImmutable(value)) this.kept.set(value as object, encoded);
+    if (isImmutable(value)) return value;
+    if (value instanceof Message && isFlat(freeze(value))) encoded.shared = value;
+    if (toKeep || encoded.shared) this.kept.set(value as object, encoded);
+    else if (encoded.large) this.origins.set(value as object, encoded);
     return value;
   }
 
@@ -212,6 +213,20 @@ export class Values {
     }
     return encoded.id;
   }
+}
+
+function isBytes(value: unknown): value is ArrayBufferView | ArrayBuffer {
+  return ArrayBuffer.isView(value) || value instanceof ArrayBuffer;
+}
+
+function isSame(a: Encoded, b: Encoded): boolean {
+  if (a === b) return true;
+  return a.text === b.text && a.refs.every((ref, index) => isSame(ref, b.refs[index] as Encoded));
+}
+
+/** Bytes, and the arguments and results of tools, are objects that a step could change. */
+function isFlat(message: Message): boolean {
+  return message.parts.every((part) => Object.values(part).every(isImmutable));
 }
 
 function sizeOf({ text, refs }: Encoded): number {

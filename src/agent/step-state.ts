@@ -1,5 +1,6 @@
 import { halted } from "../engine/outcome.js";
 import { attemptOf, type Context } from "../engine/step/context.js";
+import { addWrite } from "../engine/step/writes.js";
 
 /** What the step noted in its earlier entries. It outlasts a pause, a crash and a retry. */
 export function stateOf(ctx: Context): unknown {
@@ -26,12 +27,8 @@ export function onExit(ctx: Context, last: (value: unknown, append: Append) => v
   const attempt = attemptOf(ctx);
   const { onClose } = attempt;
   const append: Append = (key, item) => {
-    attempt.writes ??= [];
-    attempt.writes.push({
-      type: "append",
-      key,
-      value: attempt.execution.keep(item, `Memory "${key}"`),
-    });
+    const value = attempt.execution.keep(item, `Memory "${key}"`);
+    addWrite(attempt, { type: "append", key, value });
   };
   attempt.onClose = (outcome) => {
     if (halted(outcome) && (outcome.kind === "exitLoop" || outcome.kind === "stop"))

@@ -1,16 +1,17 @@
 import { FlowError } from "../core/errors.js";
-import { checkName } from "../core/options.js";
+import { checkName, checkSlips } from "../core/options.js";
 import { isPlainObject } from "../core/plain.js";
 import { ChainStatus } from "../core/status.js";
 import { Chain } from "../engine/chain/chain.js";
 import { callListener, type InputListener, type Listener } from "../engine/chain/listeners.js";
-import type { ChainOptions } from "../engine/chain/options.js";
+import { CHAIN_OPTION_NAMES, type ChainOptions } from "../engine/chain/options.js";
 import { type AnyChild, toNode } from "../engine/child.js";
 import type { Frame } from "../engine/frame.js";
 import { NODE, type Node } from "../engine/node.js";
 import { failure, toFlowError } from "../engine/outcome.js";
 import { isWithin, withoutRounds } from "../engine/path.js";
 import type { MemoryView } from "../engine/step/step-memory.js";
+import { LOOP_OPTION_NAMES } from "../flow/loop.js";
 
 export type BuilderArguments<Options> =
   readonly AnyChild[] | readonly [...nodes: AnyChild[], options: Options & BuilderOptions];
@@ -19,6 +20,8 @@ export interface BuilderOptions extends ChainOptions {
   /** Its segment in paths. */
   name?: string;
 }
+
+const BUILDER_OPTION_NAMES = ["concurrency", ...LOOP_OPTION_NAMES];
 
 /** Listeners that pass events on to an inner chain, and so must not be passed any themselves. */
 const forwarders = new WeakSet<Listener | InputListener>();
@@ -32,10 +35,16 @@ export abstract class ChainBuilder<Options> extends Chain {
   /** For each outer chain it is part of, the paths at which it is running there. */
   readonly #places = new WeakMap<Chain, Set<string>>();
 
-  constructor(args: BuilderArguments<Options>) {
+  /** `known` are the names in `Options`. */
+  constructor(args: BuilderArguments<Options>, known: readonly string[]) {
     const last = args.at(-1);
     const hasOptions = isPlainObject(last) && !("run" in last) && !(NODE in last);
     const options = (hasOptions ? last : {}) as Options & BuilderOptions;
+    const others = BUILDER_OPTION_NAMES.filter((name) => !known.includes(name));
+    const mistakes = Object.fromEntries(
+      others.map((name) => [name, "It is for another kind of chain."]),
+    );
+    checkSlips(new.target.name, options, [...known, "name", ...CHAIN_OPTION_NAMES], mistakes);
     const flow = {};
     Object.defineProperty(flow, NODE, { get: () => this[NODE] });
     super(flow as AnyChild, options);
@@ -52,8 +61,10 @@ export abstract class ChainBuilder<Options> extends Chain {
 
   /** Adds a node at the end. Nodes cannot be added once the chain has run or been made part of a flow. */
   addNode(node: AnyChild): this {
-    if ((node as unknown) === this)
-      throw new FlowError("INVALID_FLOW", "A chain cannot be a node of itself.");
+    if (node instanceof ChainBuilder && node.#contains(this)) {
+      const message = "A chain cannot be a node of itself, directly or through another chain.";
+      throw new FlowError("INVALID_FLOW", message);
+    }
     if (this.#node || this.status !== ChainStatus.READY) {
       const message = "This chain has started or is part of a flow, so no node can be added to it.";
       throw new FlowError("INVALID_STATE", message);
@@ -83,6 +94,14 @@ export abstract class ChainBuilder<Options> extends Chain {
 
   /** @internal */
   protected abstract compose(children: readonly unknown[], options: Options): Node;
+
+  #contains(chain: object): boolean {
+    const builders = new Set<ChainBuilder<unknown>>([this]);
+    for (const builder of builders) {
+      for (const child of builder.#children) if (child instanceof ChainBuilder) builders.add(child);
+    }
+    return builders.has(chain as ChainBuilder<unknown>);
+  }
 
   #enter(frame: Frame, input: unknown): void {
     const { execution } = frame;

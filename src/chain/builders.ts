@@ -1,7 +1,7 @@
 import { toFlow } from "../engine/flow.js";
 import type { Node } from "../engine/node.js";
 import type { FanOutOptions } from "../flow/fan-out.js";
-import { type LoopOptions, loopNode } from "../flow/loop.js";
+import { LOOP_OPTION_NAMES, type LoopOptions, loopNode } from "../flow/loop.js";
 import { parallelNode } from "../flow/parallel.js";
 import { sequentialNode } from "../flow/sequential.js";
 import { type BuilderArguments, ChainBuilder } from "./builder.js";
@@ -9,7 +9,7 @@ import { type BuilderArguments, ChainBuilder } from "./builder.js";
 /** Runs its nodes in order. A plain-object input and each named step's output go into memory. */
 export class SequentialChain extends ChainBuilder<unknown> {
   constructor(...args: BuilderArguments<unknown>) {
-    super(args);
+    super(args, []);
   }
 
   /** @internal */
@@ -21,7 +21,7 @@ export class SequentialChain extends ChainBuilder<unknown> {
 /** Runs its nodes side by side and returns an array. It uses memory as `SequentialChain` does. */
 export class ParallelChain extends ChainBuilder<FanOutOptions> {
   constructor(...args: BuilderArguments<FanOutOptions>) {
-    super(args);
+    super(args, ["concurrency"]);
   }
 
   /** @internal */
@@ -36,7 +36,7 @@ type LoopChainOptions = LoopOptions<any>;
 /** Runs its nodes in order, round after round. It uses memory as `SequentialChain` does. */
 export class LoopChain extends ChainBuilder<LoopChainOptions> {
   constructor(...args: BuilderArguments<LoopChainOptions>) {
-    super(args);
+    super(args, LOOP_OPTION_NAMES);
   }
 
   /** @internal */

@@ -1,5 +1,6 @@
 import { type ErrorCode, FlowError, quoteAll } from "./errors.js";
 import { describeType } from "./plain.js";
+import { closest, fold } from "./spelling.js";
 
 /** Refuses a misspelt option, which plain JavaScript would otherwise ignore without a word. */
 export function checkOptions(
@@ -16,6 +17,38 @@ export function checkOptions(
       throw new FlowError(code, `${owner} has no option "${name}". It takes ${quoteAll(known)}.`);
     }
   }
+}
+
+/**
+ * For options that have always let other keys pass, as when a caller forwards its own. Refuses only
+ * a key that was plainly meant to have an effect: a slip for a known one, or one of `mistakes`,
+ * which says for each what to do instead.
+ */
+export function checkSlips(
+  owner: string,
+  options: unknown,
+  known: readonly string[],
+  mistakes: Readonly<Record<string, string>> = {},
+): void {
+  if (typeof options === "string" || options instanceof AbortSignal) {
+    const message = `${owner} takes an object of options, not ${describeType(options)}.`;
+    throw new FlowError("INVALID_ARGUMENT", message);
+  }
+  if (typeof options !== "object" || options === null) return;
+  for (const [name, value] of Object.entries(options)) {
+    if (value === undefined || known.includes(name)) continue;
+    const meant = closest(name, known) ?? known.find((each) => isExtensionOf(name, each));
+    const hint = Object.hasOwn(mistakes, name) ? mistakes[name] : meant && `Use "${meant}".`;
+    if (hint) throw new FlowError("INVALID_ARGUMENT", `${owner} has no option "${name}". ${hint}`);
+  }
+}
+
+/** As `requestId` is of `request`, and `abortSignal` of `signal`. */
+function isExtensionOf(name: string, known: string): boolean {
+  return (
+    ["id", "ms"].some((suffix) => fold(name) === fold(known) + suffix) ||
+    ["abort", "chain", "initial", "max"].some((prefix) => fold(name) === prefix + fold(known))
+  );
 }
 
 /** Returns `value` if it is a whole number of at least `least`, or `Infinity`. */

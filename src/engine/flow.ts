@@ -4,7 +4,7 @@ import { checkName } from "../core/options.js";
 import { Chain } from "./chain/chain.js";
 import { HOST } from "./chain/host.js";
 import { LocalHost } from "./chain/local-host.js";
-import type { RunOptions } from "./chain/options.js";
+import { checkChainOptions, type RunOptions } from "./chain/options.js";
 import { NODE, type Node } from "./node.js";
 import { cancellation } from "./post.js";
 import { attemptOf, type Context } from "./step/context.js";
@@ -50,6 +50,7 @@ export function toFlow<I, O>(node: Node): Flow<I, O> {
   const holder = { [NODE]: node };
   const run: Flow<I, O>["run"] = (input, options = NO_OPTIONS) => {
     try {
+      if (options !== NO_OPTIONS) checkChainOptions("run", options);
       const joined = contextIn(options)?.run(flow, input);
       return joined ?? runOn(new LocalHost(holder, options, false), input, options);
     } catch (error) {
@@ -57,6 +58,7 @@ export function toFlow<I, O>(node: Node): Flow<I, O> {
     }
   };
   const runStream: Flow<I, O>["runStream"] = (input, options = NO_OPTIONS) => {
+    checkChainOptions("runStream", options);
     const ctx = contextIn(options);
     const host = ctx ? undefined : new LocalHost(holder, options, false);
     const stream = new Stream(() => host?.send(cancellation("its reader left the stream")));

@@ -5,6 +5,7 @@ import type { Node, Slot } from "./node.js";
 import { ABORTED, failed, failure, halted } from "./outcome.js";
 import type { Attempt } from "./step/attempt.js";
 import type { Stream } from "./stream.js";
+import type { Tally } from "./tally.js";
 import type { Wait } from "./waits.js";
 
 /** The small facts a frame keeps besides its values. Stored as JSON, so renaming one is a migration. */
@@ -19,7 +20,7 @@ export interface Note {
   /** An `atMostOnce` step has begun, and how it ended is not known. */
   begun?: boolean;
   /** How many events of each name this attempt has emitted. */
-  emitted?: [name: string, count: number][];
+  emitted?: Tally;
   /** The streamed reply; `pieces` is set while a pause holds it open. */
   reply?: { id: string; pieces?: number; replaces?: string };
   /** A child has streamed on this step's behalf. */
@@ -39,7 +40,7 @@ export interface Note {
   /** A call's place in the order in which its step was given results. */
   delivered?: number;
   /** The memory keys whose pending writes in the calling step this call has committed. */
-  took?: string[];
+  took?: Tally;
   /** A chain builder has copied its input into memory. */
   seeded?: boolean;
   /** The constructor's own. */

@@ -5,16 +5,12 @@ import type { Execution } from "./execution.js";
 export type Write = (
   | { readonly type: "set" | "append"; readonly value: unknown }
   | { readonly type: "update"; readonly change: (value: never) => unknown }
-) & {
-  readonly key: string;
-  /** A child of its step has committed it. */
-  taken?: boolean;
-};
+) & { readonly key: string };
 
 type Settled = Extract<Write, { value: unknown }>;
 
-/** Writes that are not committed yet, outermost step first. */
-export type Pending = readonly Write[];
+/** The writes to one key that are not committed yet, in order. */
+type Pending = readonly Write[];
 
 /** A chain's committed memory. Steps hold their own writes until they finish. */
 export class Memory {
@@ -30,15 +26,17 @@ export class Memory {
     return this.lend(value);
   }
 
-  getAll(pending: Pending = []): Record<string, unknown> {
-    const keys = new Set([...this.values.keys(), ...pending.map(({ key }) => key)]);
-    return Object.fromEntries([...keys].map((key) => [key, this.get(key, pending)]));
+  keys(): Iterable<string> {
+    return this.values.keys();
+  }
+
+  getAll(): Record<string, unknown> {
+    return Object.fromEntries([...this.keys()].map((key) => [key, this.get(key)]));
   }
 
   /** Throws unless `key` holds a list or nothing. */
   checkList(key: string, pending: Pending): void {
-    const last = pending.findLast((write) => write.key === key && !write.taken);
-    if (last?.type !== "append") listOf(key, this.resolve(key, pending));
+    if (pending.at(-1)?.type !== "append") listOf(key, this.resolve(key, pending));
   }
 
   /** Applies all of `writes` to the latest values, or throws and applies none. */
@@ -47,7 +45,6 @@ export class Memory {
     /** For each key, the settled writes since it was last replaced. */
     const since = new Map<string, Write[]>();
     for (const given of writes) {
-      if (given.taken) continue;
       const { key } = given;
       const earlier = since.get(key) ?? [];
       if (given.type === "append") this.checkList(key, earlier);
@@ -92,10 +89,9 @@ export class Memory {
 
   private resolve(key: string, pending: Pending): unknown {
     let value = this.values.get(key);
-    const lastSet = pending.findLastIndex((w) => w.key === key && w.type === "set" && !w.taken);
+    const lastSet = pending.findLastIndex(({ type }) => type === "set");
     let list: unknown[] | undefined;
     for (const write of lastSet > 0 ? pending.slice(lastSet) : pending) {
-      if (write.key !== key || write.taken) continue;
       if (write.type === "update") {
         value = this.execution.keep(write.change(this.lend(value) as never), `Memory "${key}"`);
         this.own.delete(key);

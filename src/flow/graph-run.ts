@@ -1,4 +1,4 @@
-import { FlowError } from "../core/errors.js";
+import { FlowError, quoteAll } from "../core/errors.js";
 import type { Frame } from "../engine/frame.js";
 import { Group, type Task } from "../engine/group.js";
 import type { Slot } from "../engine/node.js";
@@ -75,11 +75,18 @@ export class GraphRun {
 
   private output(): unknown {
     const { end, slots } = this.layout;
-    if (end !== undefined) return this.latest.get(end)?.outcome;
+    const last = end === undefined ? undefined : this.latest.get(end);
+    if (last) return last.outcome;
     const ends = [...slots.keys()].flatMap((name): [string, unknown][] => {
       const child = this.latest.get(name);
       return child && visitOf(child).taken?.length === 0 ? [[name, child.outcome]] : [];
     });
+    if (end !== undefined) {
+      const message =
+        `Graph "${this.frame.path}" stopped at ${quoteAll(ends.map(([name]) => name))} without ` +
+        `reaching its end, "${end}". Add an edge for that case, or leave end out.`;
+      throw new FlowError("BRANCH_NOT_FOUND", message);
+    }
     return ends.length === 1 ? ends[0]?.[1] : Object.fromEntries(ends);
   }
 

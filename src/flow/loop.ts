@@ -22,8 +22,10 @@ export interface LoopOptions<O> {
   interval?: Duration;
 }
 
+export const LOOP_OPTION_NAMES = ["until", "maxIterations", "onLimit", "times", "interval"];
+
 function limitOf(options: LoopOptions<never>): { rounds: number; fails: boolean } {
-  checkOptions("loop", options, ["until", "maxIterations", "onLimit", "times", "interval"]);
+  checkOptions("loop", options, LOOP_OPTION_NAMES);
   const { times, maxIterations, onLimit = "fail" } = options;
   if (onLimit !== "fail" && onLimit !== "return") {
     throw new FlowError("INVALID_FLOW", `onLimit must be "fail" or "return", not "${onLimit}".`);

@@ -3,6 +3,8 @@ import { checkCount, checkName } from "../core/options.js";
 import { describeType, isPlainObject } from "../core/plain.js";
 
 const LONGEST_NAME = 512;
+/** For all of a chain's labels together, which every listing carries. */
+const LARGEST_LABELS = 2 ** 16;
 /** NUL and lone surrogates do not survive every database. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: NUL is what it looks for
 const UNSTORABLE = /[\u0000\p{Surrogate}]/u;
@@ -18,11 +20,16 @@ export function checkStoredName(what: string, name: string): string {
 }
 
 export function checkLabels(labels: unknown = {}): void {
-  if (isPlainObject(labels) && Object.values(labels).every((v) => typeof v === "string")) return;
-  throw new FlowError(
-    "INVALID_ARGUMENT",
-    'labels must be a record of text, such as { user: "7" }.',
-  );
+  if (!isPlainObject(labels) || Object.values(labels).some((v) => typeof v !== "string")) {
+    const message = 'labels must be a record of text, such as { user: "7" }.';
+    throw new FlowError("INVALID_ARGUMENT", message);
+  }
+  const size = Object.entries(labels)
+    .flat()
+    .reduce<number>((sum, text) => sum + (text as string).length, 0);
+  if (size <= LARGEST_LABELS) return;
+  const message = `The labels take ${size} characters, over the limit of ${LARGEST_LABELS}. Put large values in the input or in memory.`;
+  throw new FlowError("LIMIT_EXCEEDED", message);
 }
 
 export function pageSize(limit: number | undefined): number | undefined {

@@ -5,7 +5,7 @@ import { checkCount, checkName, checkOptions } from "../core/options.js";
 import { ChainStatus } from "../core/status.js";
 import { Chain } from "../engine/chain/chain.js";
 import { HOST } from "../engine/chain/host.js";
-import type { ChainOptions, RunOptions } from "../engine/chain/options.js";
+import { type ChainOptions, checkChainOptions, type RunOptions } from "../engine/chain/options.js";
 import { type AnyChild, type Child, toNode } from "../engine/child.js";
 import { type Classes, checkClasses } from "../engine/journal/codec.js";
 import { memoryStore } from "../engine/memory-store.js";
@@ -101,6 +101,7 @@ export class Runtime<F extends Flows = Flows> {
   /** A new chain, in `READY`. Nothing is stored until it is executed. */
   chain<Name extends keyof F & string>(flow: Name, options: ChainOptions = {}): ChainOf<F[Name]> {
     this.#driver.versionsOf(flow);
+    checkChainOptions("runtime.chain", options);
     checkLabels(options.labels);
     const id = checkStoredName("A chain's id", options.id ?? randomId());
     return this.#handle(id, flow, options).chain as ChainOf<F[Name]>;
@@ -108,6 +109,7 @@ export class Runtime<F extends Flows = Flows> {
 
   /** Loads a stored chain. It executes nothing, and needs the flow's code only to run it. */
   async open(id: string, options: RunOptions = {}): Promise<Chain> {
+    checkChainOptions("runtime.open", options);
     if (!isStorable(checkName("A chain's id", id, "INVALID_ARGUMENT"))) throw chainNotFound(id);
     const { chain } = this.#handle(id, undefined, options);
     await chain.refresh();
@@ -145,8 +147,9 @@ export class Runtime<F extends Flows = Flows> {
 
   /** Deletes the chains that became final at least `olderThan` ago, and returns how many. */
   async prune(options: { olderThan: Duration }): Promise<number> {
+    checkOptions("prune", options, ["olderThan"], "INVALID_ARGUMENT");
     this.#driver.checkOpen();
-    return this.#driver.store.prune(this.#now() - toMilliseconds(options?.olderThan, "olderThan"));
+    return this.#driver.store.prune(this.#now() - toMilliseconds(options.olderThan, "olderThan"));
   }
 
   /** Starts a worker, which fires timers and runs the chains that are queued, answered or orphaned. */

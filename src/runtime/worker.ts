@@ -1,5 +1,6 @@
 import { toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
+import { checkSlips } from "../core/options.js";
 import { deferred, waitAtMost } from "../core/promises.js";
 import { nextTurn } from "../engine/turn.js";
 import { POLL_MS } from "./changes.js";
@@ -11,7 +12,9 @@ import type { DrainOptions, Engine, Worker } from "./scheduler.js";
 const SET_ASIDE_MS = { fault: 1000, misfit: 60_000 };
 const LONGEST_BACKOFF_MS = 2000;
 
-export function drainTime({ timeout = "30s" }: DrainOptions = {}): number {
+export function drainTime(options: DrainOptions = {}): number {
+  checkSlips("close or stop", options, ["timeout"]);
+  const { timeout = "30s" } = options;
   return toMilliseconds(timeout, "timeout");
 }
 

@@ -114,7 +114,8 @@ describe.each(COPIES)("what release 0.1.0 stored in $name", ({ connect, copy }) 
   });
 
   test("a race keeps its winner", async () => {
-    const { chain } = await open("race");
+    const { chain, clock } = await open("race");
+    await clock.advance("2 days");
     await chain.wakeUp("signature");
     await expectFinished(chain);
     expect(chain.result).toBe("delivered");

@@ -1,4 +1,4 @@
-import { loop, memoryStore, step } from "batonflow";
+import { Chain, loop, memoryStore, step } from "batonflow";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { collect, gate } from "../support/harness.js";
 import { appFor, eventsOf, refundFlow, serverFor } from "./support.js";
@@ -45,19 +45,24 @@ test("text cannot forge an event", async () => {
 
 test("a client that disconnects stops its stream, and not the chain", async () => {
   const held = gate();
-  const store = memoryStore();
-  const { raw, post, until } = await serverFor({ slow: step("slow", held.wait) }, {}, { store });
+  const streams = { opened: 0, ended: 0 };
+  const { events } = Chain.prototype;
+  const spy = vi.spyOn(Chain.prototype, "events").mockImplementation(async function* (options) {
+    streams.opened++;
+    try {
+      yield* events.call(this, options);
+    } finally {
+      streams.ended++;
+    }
+  });
+  onTestFinished(() => spy.mockRestore());
+  const { raw, post, until } = await serverFor({ slow: step("slow", held.wait) });
   await post("/chains", { flow: "slow", id: "c" });
   for await (const { type } of eventsOf(await raw("/chains/c/events"))) {
     if (type === "step.start") break;
   }
-  const head = vi.spyOn(store, "head");
-  const readsInAWhile = async () => {
-    head.mockClear();
-    await new Promise((resolve) => setTimeout(resolve, 300));
-    return head.mock.calls.length;
-  };
-  await expect.poll(readsInAWhile).toBe(0);
+  // The server has let go once the iterator that it was reading has ended.
+  await expect.poll(() => streams).toEqual({ opened: 1, ended: 1 });
   held.open("done");
   expect((await until("c", "FINISHED_NORMAL")).result).toBe("done");
 });

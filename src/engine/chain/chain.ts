@@ -1,5 +1,6 @@
 import { FlowError, quoteAll } from "../../core/errors.js";
-import { checkName } from "../../core/options.js";
+import { Message } from "../../core/message.js";
+import { checkName, checkSlips } from "../../core/options.js";
 import { ignore } from "../../core/promises.js";
 import { ChainStatus } from "../../core/status.js";
 import type { Usage } from "../../core/usage.js";
@@ -13,7 +14,15 @@ import type { MemoryView } from "../step/step-memory.js";
 import { HOST, type Host } from "./host.js";
 import { checkListener, type InputListener, type Listener, Listeners } from "./listeners.js";
 import { LocalHost } from "./local-host.js";
-import type { ChainOptions, ResumeOptions, RetryChainOptions, WaitOption } from "./options.js";
+import {
+  type ChainOptions,
+  checkBudget,
+  checkCallOptions,
+  checkChainOptions,
+  type ResumeOptions,
+  type RetryChainOptions,
+  type WaitOption,
+} from "./options.js";
 
 declare module "../../core/errors.js" {
   interface FlowErrorMembers {
@@ -29,6 +38,7 @@ declare module "../../core/errors.js" {
 // biome-ignore lint/suspicious/noExplicitAny: a chain opened by id has no type to offer
 export class Chain<I = any, O = any> {
   readonly #host: Host;
+  readonly #options: ChainOptions;
   #listeners: Listeners | undefined;
   /** Calls that are under way, which a listener may have made without awaiting them. */
   #calls: Set<Promise<unknown>> | undefined;
@@ -37,6 +47,8 @@ export class Chain<I = any, O = any> {
   constructor(flow: Child<I, O>, options: ChainOptions = {}) {
     const ready = (flow as { [HOST]?: Host } | undefined)?.[HOST];
     if (!ready && !(NODE in Object(flow))) toNode(flow, "Chain");
+    if (!ready) checkChainOptions("A chain", options);
+    this.#options = options;
     this.#host = ready ?? new LocalHost(flow, options, true);
     this.#host.attach(this);
     if (options.onEvent) this.on(options.onEvent);
@@ -82,7 +94,9 @@ export class Chain<I = any, O = any> {
   }
 
   /** Starts the chain. Called again with the same input, it joins the run and starts nothing. */
-  async execute(input: I, { wait = true }: WaitOption = {}): Promise<ChainStatus> {
+  async execute(input: I, options: WaitOption = {}): Promise<ChainStatus> {
+    checkCallOptions("execute", options, [], this.#options);
+    const { wait = true } = options;
     return this.#perform(() => this.#host.start(input, wait), wait, false);
   }
 
@@ -104,6 +118,8 @@ export class Chain<I = any, O = any> {
     const seen = options.request === undefined ? this.requests : [];
     const offered = this.#listeners?.offering;
     return this.#perform(async () => {
+      checkCallOptions("resume", options, ["request", "by"], this.#options);
+      host.view.keep(by, "The name of who answered", "eventSize");
       await host.refresh();
       const now = host.view.clock.now();
       const open = host.requests.filter(({ deadline = Infinity }) => deadline > now);
@@ -115,8 +131,11 @@ export class Chain<I = any, O = any> {
   }
 
   /** Ends a `ctx.waitFor(name)`, now or when one comes. Without a name, ends the current sleeps. */
-  wakeUp(name?: string, payload?: unknown, { wait = true }: WaitOption = {}): Promise<ChainStatus> {
+  wakeUp(name?: string, payload?: unknown, options: WaitOption = {}): Promise<ChainStatus> {
+    const { wait = true } = options;
     return this.#perform(async () => {
+      checkCallOptions("wakeUp", options, [], this.#options);
+      this.#host.view.keep(name, "The name of the wake-up", "eventSize");
       if (name !== undefined || payload !== undefined) {
         checkName(
           "The name of a wake-up, which a payload needs,",
@@ -134,6 +153,8 @@ export class Chain<I = any, O = any> {
   retry(options: RetryChainOptions = {}): Promise<ChainStatus> {
     const { path, output, budget, wait = true } = options;
     return this.#perform(async () => {
+      checkCallOptions("retry", options, ["path", "output", "budget"], this.#options);
+      checkBudget(budget);
       await this.#host.refresh();
       this.#checkRetry(options);
       const given = path === undefined ? undefined : { path, output };
@@ -143,8 +164,12 @@ export class Chain<I = any, O = any> {
   }
 
   /** Aborts the running steps and ends the chain for good. Does nothing to one that has ended. */
-  cancel(reason?: unknown, { wait = true }: WaitOption = {}): Promise<ChainStatus> {
-    return this.#perform(() => this.#host.send(cancellation(reason), wait), wait);
+  cancel(reason?: unknown, options: WaitOption = {}): Promise<ChainStatus> {
+    const { wait = true } = options;
+    return this.#perform(async () => {
+      checkCallOptions("cancel", options, [], this.#options);
+      await this.#host.send(cancellation(reason), wait);
+    }, wait);
   }
 
   /** The properties of a stored chain are a snapshot. This reloads it. */
@@ -179,6 +204,9 @@ export class Chain<I = any, O = any> {
 
   /** Reads the chain's events from a cursor. It never executes anything. */
   events(options: EventsOptions = {}): AsyncIterable<ChainEvent> {
+    const useAfter = 'Use "after".';
+    const mistakes = { since: useAfter, from: useAfter, cursor: useAfter };
+    checkSlips("events", options, ["after", "follow", "signal"], mistakes);
     return this.#host.events(options);
   }
 
@@ -230,13 +258,21 @@ export class Chain<I = any, O = any> {
     return asleep && this.#host.view.waits.nextDeadline !== undefined;
   }
 
-  #checkRetry({ path, output }: RetryChainOptions): void {
+  #checkRetry(options: RetryChainOptions): void {
     if (this.status !== ChainStatus.ERROR) {
       const message = `Chain "${this.id}" is ${ChainStatus[this.status]}. Only one in ERROR can be retried.`;
       throw new FlowError("INVALID_STATE", message);
     }
-    if (path === undefined ? output !== undefined : !findUnfinished(this.#host.view, path)) {
+    const { path, output } = options;
+    const frame = path === undefined ? undefined : findUnfinished(this.#host.view, path);
+    if (path === undefined ? output !== undefined : !frame) {
       const message = `A result needs the path of an unfinished step, such as "${this.error?.path}", not ${JSON.stringify(path)}.`;
+      throw new FlowError("INVALID_ARGUMENT", message);
+    }
+    if (frame?.kind === "model" && typeof output !== "string" && !(output instanceof Message)) {
+      const message =
+        `"${path}" is a model call, so its result is the model's reply, as text or a Message. ` +
+        `To give the result of the whole agent, use the path "${frame.parent?.path}".`;
       throw new FlowError("INVALID_ARGUMENT", message);
     }
   }

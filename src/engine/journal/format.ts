@@ -2,6 +2,7 @@ import type { ChainEvent } from "../events.js";
 import type { Frame, Note } from "../frame.js";
 import { halted } from "../outcome.js";
 import type { Store } from "../store.js";
+import { Tally } from "../tally.js";
 import type { Wait } from "../waits.js";
 import type { Values, Wire } from "./values.js";
 
@@ -16,8 +17,17 @@ export const CUT = 2;
 
 export type Ending = "done" | "failed" | "exitLoop" | "stop";
 
-/** A note that leaves out its wait, since the frame's previous state has the same one. */
-type StoredNote = Note & { sameWait?: true };
+type Counts = [name: string, count: number][];
+
+/** A note as JSON. Where it says so, it leaves out what the frame's previous state has. */
+export type StoredNote = Omit<Note, "emitted" | "took"> & {
+  emitted?: Counts;
+  took?: string[];
+  /** Its wait is that of the previous state. */
+  sameWait?: true;
+  /** These lists add to those of the previous state. */
+  adds?: ("emitted" | "took")[];
+};
 
 /** The whole of a frame's state. It replaces any earlier one. */
 export type FrameState = [
@@ -58,17 +68,50 @@ export function openingOf(frame: Frame): Opening {
 }
 
 /** The waits that are in the store. Each holds a whole question, too long to repeat. */
-export const storedWaits: WeakSet<Wait> = new WeakSet();
+const storedWaits: WeakSet<Wait> = new WeakSet();
+
+function storeNote(note: Note, whole: boolean): StoredNote {
+  if (!note.wait && !note.emitted && !note.took) return note as StoredNote;
+  const [emitted, took] = [note.emitted?.take(whole), note.took?.take(whole)];
+  const stored: StoredNote = {
+    ...note,
+    emitted: emitted?.counts,
+    took: took?.counts.map(([key]) => key),
+  };
+  if (emitted?.whole === false) stored.adds = ["emitted"];
+  if (took?.whole === false) stored.adds = [...(stored.adds ?? []), "took"];
+  if (note.wait && !whole && storedWaits.has(note.wait)) {
+    return { ...stored, wait: undefined, sameWait: true };
+  }
+  if (note.wait) storedWaits.add(note.wait);
+  return stored;
+}
+
+/** Fills in what `note` leaves to the frame's previous one, which it may use up. */
+export function completeNote(note: StoredNote, previous: StoredNote | null | undefined): void {
+  if (note.sameWait) note.wait = previous?.wait;
+  for (const list of note.adds ?? []) {
+    const all: unknown[] = previous?.[list] ?? [];
+    for (const item of note[list] ?? []) all.push(item);
+    Object.assign(note, { [list]: all });
+  }
+}
+
+export function readNote({ sameWait, adds, emitted, took, ...note }: StoredNote): Note {
+  if (note.wait) storedWaits.add(note.wait);
+  return {
+    ...note,
+    emitted: emitted && new Tally(emitted),
+    took: took && new Tally(took.map((key) => [key, 1])),
+  };
+}
 
 /** With `whole`, the state relies on no earlier one. */
 export function stateOf(frame: Frame, values: Values, whole: boolean): FrameState {
   const { id, position, outcome } = frame;
   const value = values.toWire(frame.value);
   const argument = values.toWire(frame.argument);
-  let note: FrameState[4] = frame.note ?? null;
-  if (note?.wait && !whole && storedWaits.has(note.wait)) {
-    note = { ...note, wait: undefined, sameWait: true };
-  } else if (note?.wait) storedWaits.add(note.wait);
+  const note = frame.note ? storeNote(frame.note, whole) : null;
   if (!frame.ended) return [id, position, value, argument, note];
   const halt = halted(outcome) && "value" in outcome ? outcome : undefined;
   const result = values.toWire(halt ? halt.value : outcome);

@@ -3,7 +3,14 @@ import { ChainStatus } from "../../core/status.js";
 import { Frame } from "../frame.js";
 import { exit, failure } from "../outcome.js";
 import type { StoredChain } from "../store.js";
-import { type Ending, type Entry, type FrameState, type Opening, storedWaits } from "./format.js";
+import {
+  completeNote,
+  type Ending,
+  type Entry,
+  type FrameState,
+  type Opening,
+  readNote,
+} from "./format.js";
 import type { Journal } from "./journal.js";
 import type { FetchBlobs, Wire } from "./values.js";
 
@@ -31,9 +38,7 @@ export async function restore(
       else live.delete(change[0]);
     }
     for (const state of entry[4]) {
-      if (state[4]?.sameWait) {
-        state[4] = { ...state[4], sameWait: undefined, wait: states.get(state[0])?.[4]?.wait };
-      }
+      if (state[4]) completeNote(state[4], states.get(state[0])?.[4]);
       states.set(state[0], state);
     }
     for (const [key, wire] of entry[5]) {
@@ -74,11 +79,10 @@ export async function restore(
     frame.position = position;
     frame.value = read(value);
     frame.argument = read(argument);
-    frame.note = note ?? undefined;
+    frame.note = note ? readNote(note) : undefined;
     frame.ended = ending !== undefined;
     frame.outcome = ending && outcomeOf(ending, read(outcome));
     if (!frame.note?.wait) continue;
-    storedWaits.add(frame.note.wait);
     if (!frame.note.wait.withdrawn && !frame.ended) execution.waits.open.add(frame);
   }
 }

@@ -3,7 +3,6 @@ import { validate } from "../../core/schema.js";
 import type { ChainEvent, EventType, FieldsOf } from "../events.js";
 import type { Execution } from "../execution.js";
 import type { Frame, Occupant } from "../frame.js";
-import type { Pending, Write } from "../memory.js";
 import { ABORTED, failed, failure, type Halt, halted, PAUSED, toFlowError } from "../outcome.js";
 import { overdueTurn } from "../turn.js";
 import { Calls } from "./calls.js";
@@ -13,6 +12,7 @@ import { readParameters } from "./pauses.js";
 import { perceive } from "./perception.js";
 import type { Reply } from "./reply.js";
 import type { StepSpec } from "./spec.js";
+import type { Writes } from "./writes.js";
 
 type StepEvent = Extract<EventType, `step.${string}`>;
 
@@ -27,7 +27,7 @@ export class Attempt implements Occupant {
   closed = false;
   /** A call of this step was refused because of an abort, so its result cannot be trusted. */
   interrupted = false;
-  writes: Write[] | undefined = undefined;
+  writes: Writes | undefined = undefined;
   exit: Halt | undefined = undefined;
   reply: Reply | undefined = undefined;
   emitted: Map<string, number> | undefined = undefined;
@@ -71,12 +71,6 @@ export class Attempt implements Occupant {
     this.controller ??= new AbortController();
     if (this.reason) this.controller.abort(this.reason);
     return this.controller.signal;
-  }
-
-  /** The memory writes it sees that are not committed yet. */
-  get pending(): Pending {
-    const above = this.parent?.pending ?? [];
-    return above.length > 0 ? [...above, ...(this.writes ?? [])] : (this.writes ?? above);
   }
 
   start(): void {

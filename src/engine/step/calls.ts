@@ -20,13 +20,14 @@ export const BLOCKED: unique symbol = Symbol("blocked");
 /** The recorded calls of one attempt: child executions and waits. */
 export class Calls {
   running = 0;
-  /** The waits and children that this attempt cannot get past. */
-  readonly blockers = new Set<Frame>();
+  /** The waits and paused children that calls are held at, each with the way to let its call go on. */
+  readonly blockers = new Map<Frame, () => void>();
   /** Recorded waits that no call of this attempt has matched yet, oldest first. */
   readonly unclaimed: Set<Frame>;
   /** How many memory writes the step had made when it made each call. */
   readonly writesBefore = new Map<Frame, number>();
-  private readonly paused = new Map<Frame, () => Promise<unknown>>();
+  /** Blockers that were woken while the step was about to pause. */
+  private readonly woken = new Set<Frame>();
   private delivery: Delivery | undefined;
   private readonly counts = new Map<string, number>();
   private whenIdle: (() => void) | undefined;
@@ -41,6 +42,7 @@ export class Calls {
     const promise = new Promise<T>((resolve, reject) => {
       if (attempt.closed) return;
       this.running++;
+      for (const blocker of this.woken) this.resume(blocker);
       work().then(
         (value) => this.leave() && value !== BLOCKED && resolve(value),
         (error) => this.leave() && reject(error),
@@ -60,14 +62,22 @@ export class Calls {
 
   /** Await this before giving the step the outcome of `frame`. */
   turnOf(frame: Frame): Promise<void> | undefined {
-    if (this.running === 1 && this.blockers.size === 0) return undefined;
+    const alone = this.running === 1 && this.blockers.size === 0;
+    if (alone && !frame.note) return undefined;
     this.delivery ??= new Delivery(this.attempt);
-    return this.delivery.turnOf(frame);
+    return this.delivery.turnOf(frame, alone);
   }
 
-  block(on: Frame): typeof BLOCKED {
-    this.blockers.add(on);
-    return BLOCKED;
+  /**
+   * Holds a call until `blocker` is woken. Meanwhile the call is not in flight, so the step may
+   * pause, and then this never resolves.
+   */
+  block(blocker: Frame): Promise<void> {
+    return new Promise((goOn) => {
+      this.blockers.set(blocker, goOn);
+      if (blocker.woken) this.resume(blocker);
+      this.leave();
+    });
   }
 
   claim(type: Wait["type"], signature: string): Frame | undefined {
@@ -100,12 +110,13 @@ export class Calls {
     const { execution, frame } = attempt;
     this.checkAborted();
     const label = key === undefined ? labelOf(node) : `${labelOf(node)}[${segment(String(key))}]`;
+    execution.keep(label, `The name and key of a call in step "${frame.path}"`, "eventSize");
     const input = execution.keep(given, `The input that step "${frame.path}" gave "${label}"`);
     const child = this.childFor(numbered(this.counts, label), node, input);
     if (!child) return BLOCKED;
     child.capture = capture;
     dropTakenWrites(attempt, child);
-    this.writesBefore.set(child, attempt.writes?.length ?? 0);
+    this.writesBefore.set(child, attempt.writes?.made ?? 0);
     if (node.slots && !child.ended) {
       const fingerprint = fingerprintOf(node);
       const recorded = child.note?.fingerprint;
@@ -119,38 +130,34 @@ export class Calls {
     return this.enter(child, node, input);
   }
 
-  /**
-   * Lets a paused child go on while the step's other calls are still running. The call that paused
-   * never returns; the step gets the child's outcome at its next entry.
-   */
-  resume(child: Frame): void {
-    const again = this.paused.get(child);
-    if (!again || this.running === 0) return;
-    this.paused.delete(child);
-    this.track(async () => {
-      // It is woken in the middle of a change to the state.
-      await undefined;
-      return this.attempt.closed ? BLOCKED : again();
-    });
+  /** Lets the call that is held at `blocker` go on, if the step's other calls keep it from pausing. */
+  resume(blocker: Frame): void {
+    const goOn = this.blockers.get(blocker);
+    if (!goOn || this.attempt.closed) return;
+    if (this.running === 0) return void this.woken.add(blocker);
+    this.woken.delete(blocker);
+    this.blockers.delete(blocker);
+    this.running++;
+    goOn();
   }
 
   private async enter(child: Frame, node: Node, input: unknown): Promise<unknown> {
     const { attempt } = this;
     const { execution } = attempt;
     const replayed = child.ended;
-    const outcome = await new Promise((resolve) => child.begin(node, input, resolve));
+    let outcome: unknown;
+    for (;;) {
+      outcome = await new Promise((resolve) => child.begin(node, input, resolve));
+      if (!halted(outcome) || outcome.kind !== "paused") break;
+      await this.block(child);
+      if (attempt.closed) return BLOCKED;
+    }
     if (!replayed && child.ended && execution.journal) await execution.journal.commit();
     if (halted(outcome) && (!failed(outcome) || isFatal(outcome))) {
-      if (outcome.kind === "paused") {
-        this.paused.set(child, () => this.enter(child, node, input));
-        if (child.woken) this.resume(child);
-        return this.block(child);
-      }
       if (outcome.kind === "aborted") this.checkAborted();
       else attempt.close(outcome);
       return BLOCKED;
     }
-    if (this.blockers.has(child)) return BLOCKED;
     await this.turnOf(child);
     if (!failed(outcome)) return execution.lend(outcome);
     const error = outcome.value;
@@ -202,7 +209,7 @@ export class Calls {
       whenIdle?.();
       // A turn later, so that calls made side by side all get to open their questions.
       if (this.blockers.size > 0 && !this.attempt.closed) {
-        nextTurn(() => this.running === 0 && this.attempt.close(PAUSED));
+        nextTurn(() => this.running === 0 && this.blockers.size > 0 && this.attempt.close(PAUSED));
       }
     }
     return !this.attempt.closed;

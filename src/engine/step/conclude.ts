@@ -5,7 +5,7 @@ import type { Attempt } from "./attempt.js";
 import { markPerceived } from "./perception.js";
 import { publishReply, signReply } from "./reply.js";
 import type { RetryPolicy } from "./retry.js";
-import { commitWrites } from "./writes.js";
+import { addWrite, commitWrites } from "./writes.js";
 
 /**
  * Records how an attempt ended. It never awaits, so a step's result, its memory writes and its
@@ -51,8 +51,7 @@ function succeed(
 }
 
 function save(attempt: Attempt, key: string, value: unknown): void {
-  attempt.writes ??= [];
-  attempt.writes.push({ type: "set", key, value });
+  addWrite(attempt, { type: "set", key, value });
 }
 
 function savedByName({ frame, spec }: Attempt): boolean {
@@ -63,7 +62,7 @@ function pause(attempt: Attempt): void {
   const { frame, calls } = attempt;
   calls.dropUnclaimed();
   attempt.reply?.hold();
-  frame.woken = [...calls.blockers].some((blocker) => blocker.ended || blocker.woken);
+  frame.woken = [...calls.blockers.keys()].some((blocker) => blocker.ended || blocker.woken);
   frame.mark({ paused: !frame.woken, begun: undefined, crashes: undefined });
   if (attempt.announced) attempt.publish("step.pause", {});
   attempt.execution.journal?.progressed();

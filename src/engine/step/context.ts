@@ -1,7 +1,7 @@
 import type { Duration } from "../../core/duration.js";
 import { FlowError } from "../../core/errors.js";
 import { digest, randomId } from "../../core/ids.js";
-import { checkName } from "../../core/options.js";
+import { checkName, checkSlips } from "../../core/options.js";
 import { describeType } from "../../core/plain.js";
 import { ignore } from "../../core/promises.js";
 import type { Fields, ValuesOf } from "../../core/schema.js";
@@ -10,6 +10,7 @@ import type { ChainEvent } from "../events.js";
 import type { Frame } from "../frame.js";
 import { NODE } from "../node.js";
 import { exit } from "../outcome.js";
+import { Tally } from "../tally.js";
 import { overdueTurn } from "../turn.js";
 import type { Attempt } from "./attempt.js";
 import { type AskOptions, ask, sleep, waitFor } from "./pauses.js";
@@ -73,6 +74,15 @@ export interface Context<Parameters = Record<string, unknown>> {
   readonly stop: (result?: unknown) => never;
 }
 
+const ON_A_STEP = "Give it to a step, and run that with ctx.run.";
+const NOT_FOR_CALLS = {
+  id: 'Use "key".',
+  idempotencyKey: 'Use "key" to tell calls apart, and read ctx.idempotencyKey inside the call.',
+  retry: ON_A_STEP,
+  timeout: ON_A_STEP,
+  atMostOnce: ON_A_STEP,
+};
+
 const WRITTEN = Promise.resolve();
 
 function nearestLoop(from: Frame): Frame | undefined {
@@ -112,13 +122,14 @@ function emit(attempt: Attempt, name: string, given: unknown): void {
   checkName("The name given to ctx.emit", name, "INVALID_ARGUMENT");
   if (attempt.closed) return;
   const { frame, execution } = attempt;
+  execution.keep(name, "The name of an event", "eventSize");
   const data = execution.keep(given, `The data of event "${name}"`, "eventSize");
   attempt.emitted ??= new Map();
   const count = (attempt.emitted.get(name) ?? 0) + 1;
   attempt.emitted.set(name, count);
-  const published = new Map(frame.note?.emitted);
-  if (count <= (published.get(name) ?? 0)) return;
-  frame.mark({ emitted: [...published.set(name, count)] });
+  const published = frame.note?.emitted ?? new Tally();
+  if (count <= published.get(name)) return;
+  frame.mark({ emitted: published.set(name, count) });
   execution.publish("custom", frame.path, { name, data });
 }
 
@@ -204,6 +215,7 @@ export class StepContext implements Context {
   get run(): Context["run"] {
     return (child, input, options) =>
       this.#track(async ({ calls }) => {
+        checkSlips("ctx.run", options, ["key"], NOT_FOR_CALLS);
         const isBare = typeof child === "function" && !(NODE in child);
         const node = toNode(isBare ? StepContext.#inline(child) : child, "ctx.run");
         return calls.run(node, input, options?.key);
@@ -214,6 +226,7 @@ export class StepContext implements Context {
     return (name, fn, options) =>
       this.#track(async ({ calls }) => {
         checkName("The name given to ctx.once", name, "INVALID_ARGUMENT");
+        checkSlips("ctx.once", options, ["key"], NOT_FOR_CALLS);
         const body = StepContext.#inline((_, ctx) => fn(ctx));
         const role = { kind: "once", quiet: true, speaksForParent: true };
         return calls.run(stepNode(name, body, undefined, role), undefined, options?.key);

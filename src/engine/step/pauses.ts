@@ -8,6 +8,7 @@ import type { Parameter } from "../request.js";
 import { type Arrival, type Wait, waitOf } from "../waits.js";
 import type { Attempt } from "./attempt.js";
 import { BLOCKED } from "./calls.js";
+import { readMemory } from "./step-memory.js";
 
 type Values = Record<string, unknown>;
 
@@ -52,7 +53,8 @@ export async function sleep(attempt: Attempt, until: Duration | Date): Promise<u
     const deadline = frame ? waitOf(frame).deadline : time;
     frame = open(attempt, frame, { type: "sleep", signature: "", deadline });
   }
-  return frame.ended ? attempt.calls.turnOf(frame) : attempt.calls.block(frame);
+  if (!frame.ended) await attempt.calls.block(frame);
+  return attempt.calls.turnOf(frame);
 }
 
 export async function waitFor(
@@ -62,13 +64,14 @@ export async function waitFor(
 ): Promise<unknown> {
   attempt.calls.checkAborted();
   checkName("The name given to ctx.waitFor", name, "INVALID_ARGUMENT");
+  attempt.execution.keep(name, "The name given to ctx.waitFor", "eventSize");
   checkOptions("ctx.waitFor", options, ["timeout"]);
   const deadline = deadlineAfter(attempt, options.timeout);
   let frame = attempt.calls.claim("waitFor", name);
   if (!frame || isWithdrawn(frame)) {
     frame = open(attempt, frame, { type: "waitFor", signature: name, deadline });
   }
-  if (!frame.ended) return attempt.calls.block(frame);
+  if (!frame.ended) await attempt.calls.block(frame);
   await attempt.calls.turnOf(frame);
   const arrival = frame.outcome as Arrival;
   if ("value" in arrival) return attempt.execution.lend(arrival.value);
@@ -116,55 +119,72 @@ interface Answer {
   values: Values;
 }
 
-/** Takes the recorded answer to exactly this question, or opens a request for it. */
-async function obtain(attempt: Attempt, asked: Question): Promise<Answer | typeof BLOCKED> {
+/** Opens a request for the question, in the frame of an earlier one if there is one. */
+async function openRequest(
+  attempt: Attempt,
+  earlier: Frame | undefined,
+  asked: Question,
+  wait: Pick<Wait, "signature" | "deadline">,
+): Promise<Frame | typeof BLOCKED> {
+  const { question, details, remembered } = asked;
+  const parameters = await describe(asked.fields);
+  if (attempt.closed) return BLOCKED;
+  attempt.calls.checkAborted();
+  const reason = !earlier && !remembered && supersede(attempt) ? CHANGED : asked.reason;
+  const [id, createdAt] = [sortableId(), attempt.execution.clock.now()];
+  const request = { id, question, parameters, createdAt, reason, details, remembered };
+  const formerId = earlier && isWithdrawn(earlier) ? waitOf(earlier).request?.id : undefined;
+  return open(attempt, earlier, { type: "ask", ...wait, request, formerId });
+}
+
+/**
+ * Takes the recorded answer to exactly this question, or waits for one. Gives nothing if memory has
+ * come to hold what a request for parameters asks for.
+ */
+async function obtain(
+  attempt: Attempt,
+  given: Question,
+): Promise<Answer | undefined | typeof BLOCKED> {
   const { calls, execution } = attempt;
-  const { question, fields, remembered } = asked;
+  const { question, fields } = given;
   const details =
-    asked.details === undefined ? undefined : JSON.parse(JSON.stringify(asked.details));
+    given.details === undefined ? undefined : JSON.parse(JSON.stringify(given.details));
+  const asked = { ...given, details };
   const schemas = Object.entries(fields).map(([name, schema]) => [name, toJsonSchema(schema)]);
   const signature = JSON.stringify([question, schemas, details]);
-  const frame = calls.claim("ask", signature);
-  if (frame && !frame.ended && !isWithdrawn(frame)) {
-    frame.woken = false;
-    return calls.block(frame);
+  let frame: Frame | undefined | typeof BLOCKED = calls.claim("ask", signature);
+  if (!frame || isWithdrawn(frame)) {
+    const deadline = deadlineAfter(attempt, asked.timeout);
+    frame = await openRequest(attempt, frame, asked, { signature, deadline });
   }
 
-  let { reason } = asked;
-  let deadline = deadlineAfter(attempt, asked.timeout);
-  if (frame?.ended) {
+  while (frame !== BLOCKED) {
+    if (!frame.ended) {
+      frame.woken = false;
+      await calls.block(frame);
+    }
+    if (!frame.ended) return void calls.unclaimed.add(frame);
     const arrival = frame.outcome as Arrival;
     if ("expired" in arrival) {
       await calls.turnOf(frame);
       if (asked.default !== undefined) return { frame, values: asked.default };
       throw timedOut(frame, `Nobody answered ${JSON.stringify(question)}`);
     }
-    const given = execution.lend(arrival.value) as Values;
-    const read = (name: string): unknown => (Object.hasOwn(given, name) ? given[name] : undefined);
+    const answer = execution.lend(arrival.value) as Values;
+    const read = (name: string): unknown =>
+      Object.hasOwn(answer, name) ? answer[name] : undefined;
     const { values, problems } = await parse(fields, read);
     if (problems.size === 0) {
       await calls.turnOf(frame);
       return { frame, values };
     }
-    reason = refusal(problems);
-    deadline = waitOf(frame).deadline;
+    const again = { ...asked, reason: refusal(problems) };
+    frame = await openRequest(attempt, frame, again, {
+      signature,
+      deadline: waitOf(frame).deadline,
+    });
   }
-  const parameters = await describe(fields);
-  if (attempt.closed) return BLOCKED;
-  calls.checkAborted();
-  if (!frame && !remembered && supersede(attempt)) reason = CHANGED;
-  const createdAt = execution.clock.now();
-  const request = {
-    id: sortableId(),
-    question,
-    parameters,
-    createdAt,
-    reason,
-    details,
-    remembered,
-  };
-  const formerId = frame && isWithdrawn(frame) ? waitOf(frame).request?.id : undefined;
-  return calls.block(open(attempt, frame, { type: "ask", signature, deadline, request, formerId }));
+  return BLOCKED;
 }
 
 /** Finds an answer that this entry has passed over, which means that its question has changed. */
@@ -190,14 +210,14 @@ export async function ask(
   checkOptions("ctx.ask", options, ["timeout", "default", "details"]);
   attempt.execution.keep([question, options.details], "The question", "eventSize");
   const answer = await obtain(attempt, { ...options, question, fields });
-  return answer === BLOCKED ? BLOCKED : answer.values;
+  return answer === BLOCKED ? BLOCKED : answer?.values;
 }
 
 /** Reads a step's parameters from memory, and asks for those that are missing or refused. */
 export function readParameters(attempt: Attempt, fields: Fields): Promise<Values> {
   const { memory } = attempt.execution;
-  const read = (name: string): unknown => memory.get(name, attempt.pending);
-  return attempt.calls.track<Values>(async () => {
+  const read = (name: string): unknown => readMemory(attempt, name);
+  const look = async (): Promise<Values | typeof BLOCKED> => {
     const { values, problems } = await parse(fields, read);
     if (attempt.closed) return BLOCKED;
     if (problems.size === 0) {
@@ -218,9 +238,11 @@ export function readParameters(attempt: Attempt, fields: Fields): Promise<Values
       reason: refusal([...problems].filter(([name]) => read(name) !== undefined)),
     });
     if (answer === BLOCKED || attempt.closed) return BLOCKED;
+    if (!answer) return look();
     // Memory gets the answer as given: a schema that transforms will see it again at each read.
     memory.seed((answer.frame.outcome as { value: Values }).value);
     answer.frame.remove(true);
     return { ...values, ...answer.values };
-  });
+  };
+  return attempt.calls.track(look);
 }

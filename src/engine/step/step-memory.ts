@@ -1,6 +1,7 @@
 import { checkName } from "../../core/options.js";
 import type { Write } from "../memory.js";
 import type { Attempt } from "./attempt.js";
+import { addWrite, pendingWrites, visibleWrites } from "./writes.js";
 
 /** A chain's memory as seen from outside. Treat the values as read-only. */
 export interface MemoryView {
@@ -22,24 +23,25 @@ export interface StepMemory extends MemoryView {
 export function stepMemory(acting: () => Attempt): StepMemory {
   const add = (attempt: Attempt, write: Write): void => {
     checkName("A memory key", write.key, "INVALID_ARGUMENT");
-    attempt.writes ??= [];
-    attempt.writes.push(write);
+    attempt.execution.keep(write.key, "A memory key", "eventSize");
+    addWrite(attempt, write);
   };
   const put = (type: "set" | "append", key: string, value: unknown): void => {
     const attempt = acting();
     if (attempt.closed) return;
     const { execution } = attempt;
-    if (type === "append") execution.memory.checkList(key, attempt.pending);
+    if (type === "append" && attempt.writes?.last(key)?.type !== "append") {
+      execution.memory.checkList(key, pendingWrites(attempt, key));
+    }
     add(attempt, { type, key, value: execution.keep(value, `Memory "${key}"`) });
   };
   return {
-    get<T>(key: string) {
-      const { execution, pending } = acting();
-      return execution.memory.get(key, pending) as T | undefined;
-    },
+    get: <T>(key: string) => readMemory(acting(), key) as T | undefined,
     getAll() {
-      const { execution, pending } = acting();
-      return execution.memory.getAll(pending);
+      const attempt = acting();
+      const sources = [attempt.execution.memory, ...visibleWrites(attempt)];
+      const keys = new Set(sources.flatMap((source) => [...source.keys()]));
+      return Object.fromEntries([...keys].map((key) => [key, readMemory(attempt, key)]));
     },
     set: (key, value) => put("set", key, value),
     append: (key, item) => put("append", key, item),
@@ -48,4 +50,8 @@ export function stepMemory(acting: () => Attempt): StepMemory {
       if (!attempt.closed) add(attempt, { type: "update", key, change });
     },
   };
+}
+
+export function readMemory(attempt: Attempt, key: string): unknown {
+  return attempt.execution.memory.get(key, pendingWrites(attempt, key));
 }

@@ -1,0 +1,93 @@
+import { ChainStatus, step } from "batonflow";
+import { testClock } from "batonflow/testing";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { aborted, gate, HOMES } from "../support/harness.js";
+
+const GO = { go: z.boolean() };
+
+describe.each(HOMES)("Promise.race in a step, $name", ({ make }) => {
+  /** Each is a wait, and the way to end it. */
+  const waits = {
+    "a sleep": [
+      (ctx) => ctx.sleep("1h"),
+      (chain) => chain.wakeUp(undefined, undefined, { wait: false }),
+    ],
+    "a wake-up": [
+      (ctx) => ctx.waitFor("stop"),
+      (chain) => chain.wakeUp("stop", 1, { wait: false }),
+    ],
+    "an answer": [
+      (ctx) => ctx.ask("Go?", GO),
+      (chain) => chain.resume({ go: true }, { wait: false }),
+    ],
+    "a paused child": [
+      (ctx) => ctx.run(step("asks", (_, own) => own.ask("Go?", GO))),
+      (chain) => chain.resume({ go: true }, { wait: false }),
+    ],
+  };
+
+  test.each(Object.keys(waits))("%s beats a running child, and keeps its win", async (name) => {
+    const [wait, end] = waits[name];
+    const slow = gate();
+    const winners = [];
+    const { chain, reopen } = make(async (_, ctx) => {
+      const child = ctx.run(step("slow", slow.wait)).then(() => "child");
+      winners.push(await Promise.race([child, wait(ctx).then(() => "wait")]));
+      slow.open();
+      await ctx.waitFor("later");
+      return winners.at(-1);
+    });
+    const running = chain.execute();
+    await slow.reached;
+    if (/answer|child/.test(name)) await expect.poll(() => chain.requests).toHaveLength(1);
+    await end(chain);
+    await running;
+    const later = await reopen();
+    await later.wakeUp("later");
+    expect(winners).toEqual(["wait", "wait"]);
+    expect(later.result).toBe("wait");
+  });
+
+  test("a timer beats a child, which is then aborted", async () => {
+    const clock = testClock({ patience: 0 });
+    const started = gate();
+    const slow = step("slow", (_, ctx) => started.wait() && aborted(ctx.signal));
+    const { chain } = make((_, ctx) => Promise.race([ctx.run(slow), ctx.sleep("1h")]), { clock });
+    const running = chain.execute();
+    await started.reached;
+    await clock.advance("1h");
+    expect(await running).toBe(ChainStatus.FINISHED_NORMAL);
+  });
+
+  test.each([0, 5])("a winner stays so after the loser ends too, %i ticks apart", async (ticks) => {
+    const winners = [];
+    const { chain, reopen } = make(async (_, ctx) => {
+      const late = ctx.sleep("1h").then(() => "late");
+      for (let n = 0; n < ticks; n++) await undefined;
+      winners.push(await Promise.race([late, ctx.waitFor("parcel")]));
+      await ctx.waitFor("signature");
+    });
+    await chain.execute();
+    await (await reopen()).wakeUp("parcel", "delivered");
+    await (await reopen()).wakeUp();
+    expect(await (await reopen()).wakeUp("signature")).toBe(ChainStatus.FINISHED_NORMAL);
+    expect(winners).toEqual(["delivered", "delivered", "delivered"]);
+  });
+
+  test("an answer that the schema refuses is asked again while a child runs", async () => {
+    const slow = gate();
+    const amount = z.number().refine((n) => n < 10, "too much");
+    const { chain } = make(async (_, ctx) => {
+      const both = [ctx.run(step("slow", slow.wait)), ctx.ask("How much?", { amount })];
+      return Promise.race(both).finally(slow.open);
+    });
+    const running = chain.execute();
+    await expect.poll(() => chain.requests).toHaveLength(1);
+    await chain.resume({ amount: 50 }, { wait: false });
+    await expect.poll(() => chain.requests[0]?.reason).toContain("too much");
+    await chain.resume({ amount: 5 }, { wait: false });
+    await running;
+    expect(chain.result).toEqual({ amount: 5 });
+  });
+});

@@ -1,5 +1,7 @@
-import { branch, forEach, graph, loop, parallel, sequential, step } from "batonflow";
+import { agent, branch, forEach, graph, loop, parallel, sequential, step, tool } from "batonflow";
+import { scriptedModel } from "batonflow/testing";
 import { z } from "zod";
+import { aborted, gate } from "../../support/harness.js";
 import { hash, pick } from "./programs.js";
 
 const REPLY = { text: z.string() };
@@ -52,10 +54,63 @@ const LEAVES = {
     return remember(ctx, key, hash(await ctx.waitFor(key)));
   },
   parameter: (key, ctx) => remember(ctx, key, hash(key, ctx.parameters.reply)),
+  /** Any of the three may win. The question that follows has the step entered again. */
+  async race(key, ctx, world) {
+    world.awaited.add(`race ${key}`);
+    const waits = [ctx.sleep("1h"), ctx.waitFor(`race ${key}`), ctx.ask(`race ${key}?`, REPLY)];
+    world.decide(key, await Promise.race(waits.map((wait, index) => wait.then(() => index))));
+    await ctx.ask(key, REPLY);
+    return LEAVES.plain(key, ctx);
+  },
+  /** A wake-up beats a child that runs until the race is over. */
+  async outrun(key, ctx, world) {
+    const over = gate();
+    const runner = (_, own) => {
+      world.call(ctx.context.life, "wakeUp", `outrun ${key}`, undefined);
+      return Promise.race([over.wait(), aborted(own.signal)]);
+    };
+    const child = ctx.run(step("runner", runner)).then(() => "child");
+    world.decide(key, (await Promise.race([child, ctx.waitFor(`outrun ${key}`)])) ?? "wake-up");
+    over.open();
+    await ctx.ask(key, REPLY);
+    return LEAVES.plain(key, ctx);
+  },
 };
 
-/** Builds the flow that a program describes. Its steps report to `world`, which checks them. */
-export function compile(program, world) {
+function agentOf(id, world) {
+  const model = scriptedModel(({ messages }) => {
+    const key = messages[0].text;
+    const results = messages.flatMap(({ parts }) =>
+      parts.filter(({ type }) => type === "tool-result"),
+    );
+    if (results.length > 0) return hash(key, results[0].result);
+    return {
+      toolCalls: [true, false].map((approve) => ({ name: "pay", arguments: { key, approve } })),
+    };
+  });
+  const pay = tool({
+    description: "Pays",
+    input: z.object({ key: z.string(), approve: z.boolean() }),
+    approval: true,
+    run: ({ key, approve }, ctx) =>
+      world.watch(`tool:${key}`, undefined, ctx, () => {
+        if (!approve) world.violations.push(`${ctx.path} ran though it was denied`);
+        return remember(ctx, `tool:${key}`, hash("tool", key));
+      }),
+  });
+  const clerk = agent(id, { model, tools: { pay } });
+  return sequential(
+    (input) => `${id}:${input}`,
+    clerk,
+    (reply) => reply.text,
+  );
+}
+
+/**
+ * Builds the flow that a program describes. Its steps report to `world`, which checks them. Each
+ * version has one more step at its end.
+ */
+export function compile(program, world, version) {
   const watched = (id, options, body) =>
     step(id, options, (input, ctx) => {
       const key = `${id}:${input}`;
@@ -71,6 +126,7 @@ export function compile(program, world) {
   function build(node) {
     const { id, kind, concurrency, rounds } = node;
     if (kind in LEAVES) return watched(id, optionsOf[kind] ?? {}, LEAVES[kind]);
+    if (kind === "agent") return agentOf(id, world);
     const children = node.children.map(build);
     const round = sequential((value) => hash(id, value), ...children);
     switch (kind) {
@@ -144,5 +200,7 @@ export function compile(program, world) {
   }
 
   const stop = (value, ctx) => (program.stops ? ctx.stop(value) : value);
-  return sequential(build(program), stop, join);
+  const onEvent = ({ type, path }) => type === "step.finish" && world.announced.add(path);
+  const added = Array.from({ length: version }, (_, n) => step(`v${n}`, (value) => value));
+  return sequential([build(program), step("stop", { onEvent }, stop), join, ...added]);
 }

@@ -13,7 +13,20 @@ export function pick(value, count) {
   return Number.parseInt(value.slice(0, 6), 16) % count;
 }
 
-const CALM = ["plain", "big", "flaky", "ask", "askTwice", "expire", "sleep", "wait", "parameter"];
+const CALM = [
+  "plain",
+  "big",
+  "flaky",
+  "ask",
+  "askTwice",
+  "expire",
+  "sleep",
+  "wait",
+  "parameter",
+  "race",
+  "outrun",
+  "agent",
+];
 const leaf = (...kinds) => fc.record({ kind: fc.constantFrom(...kinds) });
 const count = (min, max) => fc.integer({ min, max });
 

@@ -19,6 +19,8 @@ export function interpret(program, start) {
       case "flaky":
       case "broken":
       case "sleep":
+      case "race":
+      case "outrun":
         return remember(key, hash(key));
       case "big":
         memory[`big ${key}`] = new Map([[key, hash(key).repeat(150)]]);
@@ -35,6 +37,10 @@ export function interpret(program, start) {
       case "parameter":
         memory.reply = "given";
         return remember(key, hash(key, "given"));
+      case "agent":
+        // The agent proposes two calls, of which a person allows the first.
+        remember(`tool:${key}`, hash("tool", key));
+        return hash(key, hash("tool", key));
       case "doomed":
         return `doomed ${key}`;
       case "sequential":

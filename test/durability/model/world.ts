@@ -1,4 +1,5 @@
 import { setImmediate as turn } from "node:timers/promises";
+import { FlowError } from "batonflow";
 
 const WRITES = ["create", "claim", "commit", "post"];
 
@@ -10,7 +11,16 @@ export class World {
   readonly paid = new Map();
   /** The paths that the store held as finished, when it was last read. */
   readonly recorded = new Set();
-  crashes = 0;
+  /** The paths that listeners were told had finished. */
+  readonly announced = new Set();
+  readonly winners = new Map();
+  mishaps = 0;
+  /** How many writes have failed in a process that lived on. */
+  faults = 0;
+  isCancelling = false;
+  #coming;
+  #writes = 0;
+  #stepsToCancel;
   #sealed = new Set();
   #finishedIn = new Map();
   #producers = new Map();
@@ -18,10 +28,12 @@ export class World {
   #state;
 
   constructor(
-    seed,
+    { order, mishaps, cancelAt },
     readonly retryDelay,
   ) {
-    this.#state = seed;
+    this.#state = order;
+    this.#coming = [...mishaps];
+    this.#stepsToCancel = cancelAt;
   }
 
   random(count) {
@@ -45,45 +57,90 @@ export class World {
     return output;
   }
 
+  /** A race has one winner, however often its step is entered. */
+  decide(key, winner) {
+    if ((this.winners.get(key) ?? winner) !== winner)
+      this.violations.push(`${key} changed its winner`);
+    this.winners.set(key, winner);
+  }
+
+  /** Has someone outside call the chain, until the call goes through or the process is over. */
+  async call(life, method, ...args) {
+    while (!life.over) {
+      try {
+        const chain = await life.runtimes.at(-1).open("c");
+        return await chain[method](...args, { wait: false });
+      } catch (error) {
+        if (life.over || error.code === "INVALID_STATE") return;
+        if (!error.injected) return void this.violations.push(error);
+      }
+    }
+  }
+
+  /** Checks that `body`, which is about to run as the step with this `ctx`, is allowed to. */
   async watch(key, input, ctx, body) {
     const { life } = ctx.context;
+    const { faults } = this;
+    if (this.#stepsToCancel-- === 0) {
+      this.isCancelling = true;
+      this.call(life, "cancel", "enough");
+    }
     await this.dawdle();
     if (life.dead) throw new Error("crashed");
+    // Its process has given the chain up, and another may have it by now.
+    if (life.over || faults !== this.faults) ctx.signal.throwIfAborted();
     const check = (broken, rule) => broken && this.violations.push(`${ctx.path} ${rule}`);
+    const finished = this.#finishedIn.get(key);
     check(this.recorded.has(ctx.path), "ran after it was recorded");
+    check(this.announced.has(ctx.path), "ran after it was announced as finished");
     check(this.#sealed.has(key), "ran after its successor had started");
-    check(this.#finishedIn.get(key) === life, "ran again in the process that finished it");
+    check(finished?.life === life && finished.faults === this.faults, "ran again for no reason");
     check((this.#keys.get(key) ?? ctx.idempotencyKey) !== ctx.idempotencyKey, "changed its key");
     this.#keys.set(key, ctx.idempotencyKey);
     this.seal(this.#producers.get(input));
 
     const output = await body();
     // A step that runs others is not recorded if an abort reached one of its calls.
-    if (!ctx.signal.aborted) this.#finishedIn.set(key, life);
+    if (!ctx.signal.aborted) this.#finishedIn.set(key, { life, faults });
     this.#producers.set(output, key);
     return output;
   }
 
-  /**
-   * The store as one process sees it. The process dies at write number `crash.at`, just before or
-   * just after that takes effect, and from then on nothing it does reaches the store.
-   */
-  connect(store, life, crash, slow) {
+  #nextMishap() {
+    if (this.#writes++ !== this.#coming[0]?.after) return undefined;
+    this.#writes = 0;
+    this.mishaps++;
+    return this.#coming.shift().kind;
+  }
+
+  #fault() {
+    this.faults++;
+    return Object.assign(new FlowError("STORE_FAILED", "the store is busy"), { injected: true });
+  }
+
+  /** The store as one process sees it. Once the process has died, nothing it does reaches the store. */
+  connect(store, life, slow) {
     const call = async (method, args) => {
       if (slow) await this.dawdle();
-      const dies = !life.dead && WRITES.includes(method) && life.writes++ === crash?.at;
-      if (dies) this.crashes++;
-      if (life.dead || (dies && !crash.lands)) {
-        life.dead = true;
-        throw new Error("crashed");
+      const mishap = !life.over && WRITES.includes(method) ? this.#nextMishap() : undefined;
+      const wasDead = life.dead;
+      life.dead ||= mishap?.startsWith("dies");
+      if (!life.over && (life.dead || mishap === "deploys")) {
+        life.over = true;
+        life.close();
       }
-      life.dead ||= dies;
-      if (method === "claim") life.leases.push(args[0]);
-      if (method === "create" && args[2]) life.leases.push({ chainId: args[0].id, ...args[2] });
+      if (wasDead || mishap === "dies before") throw new Error("crashed");
+      if (mishap === "busy") throw this.#fault();
+      let lease = method === "claim" ? args[0] : undefined;
+      if (method === "create" && args[2]) lease = { chainId: args[0].id, ...args[2] };
+      if (lease) life.leases.push(lease);
       const result = await store[method](...args);
       if (slow) await this.dawdle();
       if (life.dead) throw new Error("crashed");
-      return result;
+      if (mishap !== "loses the reply") return result;
+      // Nobody renews a lease that its taker never heard of, and leases run on real time.
+      if (lease) await store.renew([lease], 0);
+      throw this.#fault();
     };
     return new Proxy(store, {
       get(_, method) {

@@ -189,3 +189,37 @@ test("a file that has held millions of chains still reads its journals", async (
   const events = await collect(chain.events({ after: 4 }));
   expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 5));
 });
+
+test("the write-ahead log is cut back when SQLite's own checkpoints get no chance", async () => {
+  const file = join(scratch(), "c.db");
+  const connection = new Connection(file, { fullSync: false, busyMs: 1000 });
+  // As when other processes are always reading.
+  await connection.read(() => connection.get("PRAGMA wal_autocheckpoint = 0"));
+  const store = new SqliteStore(connection);
+  let largest = 0;
+  const write = (n, ctx) => {
+    ctx.memory.set("page", kilobyte(n).repeat(50));
+    largest = Math.max(largest, statSync(`${file}-wal`).size);
+    return n + 1;
+  };
+  const runtime = runtimeFor({ flows: { flow: loop(write, { times: 400 }) }, store });
+  await runtime.chain("flow").execute(0);
+  expect(largest).toBeGreaterThan(4 * MB);
+  expect(largest).toBeLessThan(12 * MB);
+});
+
+test("pruning leaves no row of a chain in any table", async () => {
+  const connection = new Connection(":memory:", { fullSync: false, busyMs: 0 });
+  const store = new SqliteStore(connection);
+  const runtime = runtimeFor({ flows: { flow: ask }, store });
+  await runtime.chain("flow", { id: "c", memory: { page: kilobyte(0) } }).execute(0);
+  // Ended with its request still there, as the store's contract allows.
+  const lease = { chainId: "c", token: "t" };
+  const { head } = await store.claim(lease, 1000);
+  const last = { position: head.entries + 1, entry: "[]", at: 0, release: { wakeAt: undefined } };
+  await store.commit(lease, { ...last, status: ChainStatus.FINISHED_ABNORMAL });
+  expect(await runtime.prune({ olderThan: 0 })).toBe(1);
+  for (const table of ["chains", "entries", "blobs", "memory", "inbox", "requests"]) {
+    expect(connection.all(`SELECT * FROM ${table}`), table).toEqual([]);
+  }
+});

@@ -1,5 +1,6 @@
+import { memoryStore } from "batonflow";
 import { createApp, serve } from "batonflow/server";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { runtimeFor } from "../support/harness.js";
 import { appFor, clientOf, refundFlow, refusal } from "./support.js";
 
@@ -63,6 +64,16 @@ describe("authorize", () => {
     await until("c", "FINISHED_NORMAL");
     expect((await get(`/chains/c/requests/${request}`)).body.by).toBe("finance");
     expect((await get("/me")).body).toEqual({ user: "finance" });
+  });
+
+  test("is shown the open question without a read of the chain's journal", async () => {
+    const store = memoryStore();
+    const { post, paused, worker } = appFor(flows, { authorize: () => "finance" }, { store });
+    const request = await paused("c");
+    await worker.stop();
+    const entries = vi.spyOn(store, "entries");
+    const answer = await post("/chains/c/resume", { request, variables: { approved: true } });
+    expect([answer.status, entries.mock.calls]).toEqual([202, []]);
   });
 
   test("can keep users to their own chains", async () => {

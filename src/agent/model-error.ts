@@ -16,6 +16,7 @@ interface ProviderError {
   cause?: { code?: unknown };
   isRetryable?: boolean;
   responseHeaders?: Record<string, string | undefined>;
+  responseBody?: unknown;
   data?: { error?: ProviderError };
   details?: unknown;
 }
@@ -37,6 +38,17 @@ function retryAfterIn(error: ProviderError): number | undefined {
   ];
   const wait = readings.find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(wait, 0);
+}
+
+/** A provider package that cannot parse a gateway's or another server's refusal gives only the status text. */
+function reasonIn({ data, responseBody: body, statusCode }: ProviderError): string | undefined {
+  if (data !== undefined || typeof body !== "string" || !isStatus(statusCode)) return undefined;
+  try {
+    const { error, message, detail } = [JSON.parse(body)].flat()[0];
+    return [error?.message, error, message, detail].find((each) => typeof each === "string");
+  } catch {
+    return /^\s*(<|$)/.test(body) ? undefined : body.trim();
+  }
 }
 
 function isStatus(value: unknown): value is number {
@@ -75,7 +87,11 @@ export class ModelError extends Error {
       ? [408, 409, 429].includes(statusCode) || statusCode >= 500
       : midStream || (error.isRetryable ?? isConnectionFault(error));
     const retryAfter = retryAfterIn(error);
-    return new ModelError(messageOf(thrown), { transient, statusCode, retryAfter });
+    return new ModelError(reasonIn(error) ?? messageOf(thrown), {
+      transient,
+      statusCode,
+      retryAfter,
+    });
   }
 
   /** A copy to store and show. Servers quote a key that they refuse, so `secrets` are taken out. */

@@ -1,0 +1,137 @@
+// How a schema is described to a model, and how the model's JSON is read by it.
+import { agent, parallel, step, tool } from "batonflow";
+import * as v from "valibot";
+import { describe, expect, it } from "vitest";
+import { z } from "zod";
+import * as mini from "zod/mini";
+import { z as z3 } from "zod3";
+import { serve } from "./support.js";
+
+/** Has a model call a tool with the JSON text `args`. Gives what the tool got and the model was told. */
+async function call(input, args) {
+  const { model, requests } = await serve({ calls: [{ name: "t", args }] }, { text: "ok" });
+  const got = [];
+  const t = tool({ description: "A tool", input, run: (value) => void got.push(value) });
+  await agent("a", { model, tools: { t } }).run("x");
+  const offered = requests[0].body.tools[0].function.parameters;
+  return { got, offered, told: requests[1].body.messages.at(-1).content };
+}
+
+async function read(output, text) {
+  const { model } = await serve({ text });
+  return agent("a", { model, output }).run("x");
+}
+
+describe.each([
+  ["zod", z, (schema) => schema.optional()],
+  ["zod 3", z3, (schema) => schema.optional()],
+  ["zod/mini", mini, mini.optional],
+  ["Valibot", v, v.optional],
+])("a schema of %s", (_, library, optional) => {
+  const { object, string, date, bigint, array } = library;
+  const schema = object({
+    city: string(),
+    at: date(),
+    ids: array(bigint()),
+    note: optional(string()),
+  });
+  const sent =
+    '{"city":"Oslo","at":"2031-05-03T09:30:00Z","ids":[1234567890123456789,"7"],"note":null}';
+  const value = {
+    city: "Oslo",
+    at: new Date("2031-05-03T09:30:00Z"),
+    ids: [1234567890123456789n, 7n],
+  };
+
+  it("goes out with its fields, and reads dates, long numbers and null for an optional field", async () => {
+    const { got, offered } = await call(schema, sent);
+    expect(offered).toMatchObject({
+      properties: {
+        city: { type: "string" },
+        at: { format: "date-time" },
+        ids: { items: { type: "integer" } },
+      },
+      required: ["city", "at", "ids"],
+    });
+    expect(got).toEqual([value]);
+    expect(await read(schema, sent)).toEqual(value);
+  });
+
+  it("is refused before any request if JSON cannot hold it", async () => {
+    const { model, requests } = await serve({ text: "{}" });
+    const output = object({ seen: library.set(string()) });
+    await expect(async () => agent("a", { model, output }).run("x")).rejects.toMatchObject({
+      code: "INVALID_FLOW",
+    });
+    expect(requests).toEqual([]);
+  });
+});
+
+it("refuses a schema that gives no JSON Schema when the flow is built", async () => {
+  const { model } = await serve();
+  const opaque = { "~standard": { version: 1, vendor: "other", validate: (value) => ({ value }) } };
+  expect(() => tool({ description: "A tool", input: opaque, run() {} })).toThrow(
+    "cannot be described",
+  );
+  expect(() => agent("a", { model, output: opaque })).toThrow("cannot be described");
+  const flow = step("s", { input: opaque }, () => {});
+  expect(() => agent("a", { model, tools: { flow } })).toThrow("cannot be described");
+});
+
+it.each([
+  ["a long id as text", z.string(), "1234567890123456789", "1234567890123456789"],
+  ["a large quantity", z.number(), "6.02e23", 6.02e23],
+  ["null where null is allowed", z.string().nullish(), "null", null],
+  ["null for a field with a default", z.number().default(3), "null", 3],
+  ["a day as a date", z.date(), '"2031-05-03"', new Date("2031-05-03")],
+  [
+    "a date as text where text is allowed",
+    z.union([z.string(), z.date()]),
+    '"2031-05-03"',
+    "2031-05-03",
+  ],
+  ["a list written as text", z.array(z.number()), '"[1, 2]"', [1, 2]],
+])("reads %s", async (_, field, json, value) => {
+  expect((await call(z.object({ field }), `{"field":${json}}`)).got).toEqual([{ field: value }]);
+});
+
+it.each([
+  [
+    "an id that a number would round",
+    z.number(),
+    "1234567890123456789",
+    "too long to be held exactly",
+  ],
+  ["a day that does not exist", z.date(), '"2031-02-30"', "write a real date"],
+  ["a time without its zone", z.date(), '"2031-05-03T09:30"', "with its time and zone"],
+  ["null for a required field", z.string(), "null", "field"],
+])("does not run a tool with %s", async (_, field, json, problem) => {
+  const { got, told } = await call(z.object({ field }), `{"field":${json}}`);
+  expect(got).toEqual([]);
+  expect(told).toContain(problem);
+});
+
+it("checks plain JSON Schema and applies its defaults", async () => {
+  const properties = {
+    n: { type: "integer", minimum: 1 },
+    unit: { type: "string", default: "kg" },
+  };
+  const input = { type: "object", properties, required: ["n"] };
+  expect((await call(input, '{"n":2}')).got).toEqual([{ n: 2, unit: "kg" }]);
+  expect(await call(input, '{"n":0}')).toMatchObject({
+    got: [],
+    told: expect.stringContaining("n: "),
+  });
+});
+
+it("offers the fields of every member of a parallel", async () => {
+  const member = (name) =>
+    step(name, { input: z.object({ [name]: z.number() }) }, (input) => input[name]);
+  const { model, requests } = await serve(
+    { calls: [{ name: "both", args: { a: 1, b: 2 } }] },
+    { text: "ok" },
+  );
+  await agent("a", { model, tools: { both: parallel([member("a"), member("b")]) } }).run("x");
+  expect(requests[0].body.tools[0].function.parameters.required).toEqual(["a", "b"]);
+  expect(requests[1].body.messages.at(-1).content).toBe("[1,2]");
+});

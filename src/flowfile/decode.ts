@@ -1,8 +1,8 @@
 import { FlowError } from "../core/errors.js";
 
 const MARKS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
-/** What UTF-8's accents and curly quotes turn into when they are read as Windows-1252. */
-const GARBLED = /Ã[¡-º¼-¿]|â€|^ï»¿/;
+/** What UTF-8's accents, quotes, emoji and other scripts turn into when they are read as Windows-1252. */
+const GARBLED = /Ã[¡-º¼-¿]|â€|ðŸ|^ï»¿|([Â-ï][^\p{ASCII}À-ÿ]{1,2}){2}/u;
 
 /** Always as a stream: otherwise Node 20 reads Windows-1252 as Latin-1, and loses `€`. */
 export function* decode(pieces: Iterable<Uint8Array>, encoding: string): Generator<string> {
@@ -27,7 +27,7 @@ export function encodingOf(pieces: Iterable<Buffer>, name: string): string {
   const encoding = MARKS[start?.toString("hex", 0, 2) ?? ""] ?? "utf-8";
   if (fits(pieces, encoding)) return encoding;
   if (encoding === "utf-8" && fits(pieces, "windows-1252", GARBLED)) return "windows-1252";
-  const message = `${name} mixes encodings or is damaged. Save all of it as UTF-8.`;
+  const message = `${name} mixes encodings, is damaged, or is in another code page. Save all of it as UTF-8.`;
   throw new FlowError("INVALID_INPUT", message);
 }
 

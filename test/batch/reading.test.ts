@@ -161,10 +161,10 @@ describe("a title above a header of years", () => {
     const read = (top, hints?) => inputs((top + table).replaceAll(",", delimiter), hints);
     const first = { region: "North", 2019: "1", 2020: "2" };
 
-    test.each(["Population by region\n", "Population,,\n"])(
+    test.each(["Population by region\n\n", "Population,,\n"])(
       "%j is never taken for the header",
       async (title) => {
-        await expect(read(title)).rejects.toThrow(/line 1 .* line 2.*--header-line/);
+        expect((await read(title))[0]).toEqual(first);
         expect((await read(title, { headerLine: 2 }))[0]).toEqual(first);
         expect((await read(title, { column: "region" }))[0]).toBe("North");
         expect((await read(`${title}\n`))[0]).toEqual(first);
@@ -173,10 +173,45 @@ describe("a title above a header of years", () => {
   });
 });
 
+test("a table of three columns or more is found below any title", async () => {
+  const titles = ["Report", "Spend over £25,000", "Health, March 2024", "Table 1: Spend; by area"];
+  const labels = ["Supplier\nname", "2020", "Why?", "Amount (£)", "Value, net", "# of items"];
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.constantFrom(...titles), { minLength: 1, maxLength: 4 }),
+      fc.shuffledSubarray(labels, { minLength: 2 }),
+      fc.constantFrom(",", ";", "\t"),
+      fc.boolean(),
+      async (top, others, delimiter, isPadded) => {
+        const header = ["id", ...others];
+        const rows = ["1", "2", "3"].map((id) => [id, ...others.map(() => `Ann, ${id}`)]);
+        const write = (cells) => cells.map((cell) => `"${cell}"`).join(delimiter);
+        const padding = delimiter.repeat(isPadded ? others.length : 0);
+        const lines = [
+          ...top.map((title) => write([title]) + padding),
+          ...[header, ...rows].map(write),
+        ];
+        const read = await inputs(lines.join("\n"));
+        expect(read.map((row) => Object.values(row).sort())).toEqual(rows);
+      },
+    ),
+    { numRuns: 60, seed: 18 },
+  );
+});
+
+test.each([
+  "Product tags\nred;green;blue\nblack;white;grey",
+  "Name,,Notes:\nAnn,Lee,late\nBo,Chan,2",
+  "Source,Treasury,,\nid,name,city,total\n1,Ann,Rome,2",
+])("a valid file never loses a line that may be a row or its header: %j", async (text) => {
+  await expect(inputs(text)).rejects.toThrow(/line 1 may be the header.*--header-line/);
+});
+
 test("what was left out or assumed is said", async () => {
   expect(await remarks(`Tickets\n${CLEAN}`)).toMatch(/Took line 2 as the header/);
   expect(await remarks(CLEAN + CLEAN)).toMatch(/Left out 1 repeat of the header/);
   expect(await remarks(windows(CLEAN))).toMatch(/Windows-1252.*--encoding/);
+  expect(await remarks('{"rows":[{"a":1}]}', {}, "a.json")).toMatch(/whole file as one row/);
 });
 
 test("a JSON array gives its items, however it is laid out and wherever it is cut", async () => {
@@ -241,6 +276,9 @@ describe("a file that cannot be trusted is refused with the cause", () => {
     ['a,b\n1,2\n"3,4\n5,6', {}, /:3: .*quote that is never closed/],
     ['a,b\n"1,2\n3,"four"\n5,6', {}, /:2: .*quote that is never closed/],
     [mixed, {}, /mixes encodings/],
+    [Buffer.from("a,b\n1,Привет\n2,你好").subarray(0, -1), {}, /is damaged/],
+    ['// March\n[\n{ "a": 1 }\n]', { name: "a.json" }, /starts with a comment/],
+    ['```json\n{ "a": 1 }\n```', { name: "a.jsonl" }, /Markdown fence/],
     [Buffer.from(CLEAN, "utf16le").swap16(), {}, /--encoding, such as utf-16le/],
     [windows(CLEAN), { encoding: "utf-8" }, /not valid utf-8/],
     [Buffer.from("d0cf11e0a1b1", "hex"), {}, /an \.xls workbook, or has a password/],

@@ -26,8 +26,8 @@ export async function inputs(content, options: Record<string, never> | object = 
 }
 
 /** What the command says about how it read the file. */
-export async function remarks(content, hints = {}) {
-  const input = await openInput(join(folderWith({ rows: content }), "rows"), hints);
+export async function remarks(content, hints = {}, name = "rows") {
+  const input = await openInput(join(folderWith({ [name]: content }), name), hints);
   await input.close();
   return input.remarks.join(" ");
 }

@@ -123,6 +123,14 @@ test("dates counted from 1904 are the same days, and a field without a JSON type
   expect(await inputs(file, { schema })).toEqual([{ day: new Date("2024-03-01") }]);
 });
 
+test("a table that starts in a later column has no columns before it", async () => {
+  const rows = [
+    ["", "", "id", "text"],
+    ["", "", "1", "Hi"],
+  ];
+  expect(await inputs(workbook({ One: rows }))).toEqual([{ id: "1", text: "Hi" }]);
+});
+
 test("a title, blank rows and gaps are read as in CSV, and an uncalculated formula fails its row", async () => {
   const file = workbook({
     One: [

@@ -1,7 +1,7 @@
-import { findHeader, hasNames, isColumnName, LONGEST_TITLE, names } from "./header.js";
-import { type Hints, refusal } from "./rows.js";
-import { isSpaced, type Sample, sampleOf } from "./sample.js";
-import type { Line } from "./table.js";
+import { findHeader, isColumnName, LONGEST_TITLE, looksLikeHeader, names } from "./header.js";
+import type { Hints } from "./rows.js";
+import { type Sample, sampleOf } from "./sample.js";
+import { isSpaced, type Line } from "./table.js";
 import type { TextFile } from "./text-file.js";
 
 export interface Layout {
@@ -15,8 +15,7 @@ export interface Layout {
 
 /** `standard` is the file as standard CSV. The others count only where that is no clean table. */
 function choose(standard: Sample, others: Sample[], list: Sample, column?: string): Sample {
-  const isHeader = (line: Line): boolean =>
-    line.cells.length > 1 && hasNames(line) && !isSpaced(line);
+  const isHeader = (line: Line): boolean => looksLikeHeader(line) && !isSpaced(line);
   const isTable = ({ lines, width }: Sample): boolean =>
     width > 1 || lines[0]?.cells.length !== 1 || (!standard.isClean && lines.some(isHeader));
   const tables = [standard, ...others]
@@ -24,6 +23,7 @@ function choose(standard: Sample, others: Sample[], list: Sample, column?: strin
     .sort((a, b) => Number(b.isClean) - Number(a.isClean) || b.fit - a.fit);
   const hasColumn = ({ lines, isClean }: Sample): boolean =>
     lines.slice(0, isClean ? 1 : LONGEST_TITLE).some((line) => names(line, column));
+  if (standard.isClean && standard.width > 1 && column === undefined) return standard;
   if (standard.isClean && hasColumn(standard)) return standard.width > 1 ? standard : list;
   const best = [...tables, list].find(hasColumn) ?? tables[0] ?? list;
   if (!standard.isClean || best.isClean) return best;
@@ -35,7 +35,6 @@ function choose(standard: Sample, others: Sample[], list: Sample, column?: strin
 /** Finds the delimiter and the header from the start of a file. */
 export function findLayout({ name, start, isLong }: TextFile, hints: Hints): Layout {
   const { column, headerLine } = hints;
-  if (start.startsWith("```")) throw refusal(`Remove the Markdown fence around ${name}.`);
   // Excel reads a first line such as `sep=;` as the delimiter.
   const [sepLine = "", declared] = /^"?sep=(.)"?(?=[\r\n])/i.exec(start) ?? [];
   const lines = start.slice(sepLine.length).split(/(?<=\n|\r(?!\n))/);

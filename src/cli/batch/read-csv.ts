@@ -4,8 +4,8 @@ import { parse as parseAll } from "csv-parse/sync";
 import { ignore } from "../../core/promises.js";
 import { findLayout } from "./layout.js";
 import { type Hints, LINE_BREAK, LONGEST_ROW, type Rows, refusal, rowTooLong } from "./rows.js";
-import { type Dialect, dialect, heightOf, isSpaced } from "./sample.js";
-import { isBlank, type Line, readTable } from "./table.js";
+import { type Dialect, dialect, heightOf } from "./sample.js";
+import { isBlank, isSpaced, type Line, readTable } from "./table.js";
 import type { TextFile } from "./text-file.js";
 
 const UNCLOSED = 'Look for a quote that is never closed. Inside quotes, write " as "".';

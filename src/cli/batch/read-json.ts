@@ -7,6 +7,7 @@ import type { TextFile } from "./text-file.js";
 type Item = [line: number, text: string];
 
 const SHAPES = "A batch takes an array, or JSON Lines, with one whole value on each line.";
+const UNWRAP = "To take an array out of it: jq .KEY";
 /** Keys that differ on every line are data, and must not make memory grow. */
 const MOST_FIELDS = 1000;
 
@@ -80,8 +81,10 @@ export function isJson({ name, start }: TextFile): boolean {
 /** Reads JSON Lines, or one JSON array. */
 export async function readJson(file: TextFile): Promise<Rows> {
   if (/^\s*\{\s*("[^"\r\n]*"\s*:\s*\[\s*)?[\r\n]/.test(file.start)) {
-    const advice = "To take an array out of it: jq .KEY";
-    throw refusal(`${file.name} has an object over several lines. ${SHAPES} ${advice}`);
+    throw refusal(`${file.name} has an object over several lines. ${SHAPES} ${UNWRAP}`);
+  }
+  if (/^\s*(\/\/|#).*\s+[[{]\s*[\r\n]/.test(file.start)) {
+    throw refusal(`${file.name} starts with a comment, and JSON has none. Remove it.`);
   }
   const split = isArray(file) ? itemsOf : linesOf;
   async function* read(): AsyncGenerator<Row> {
@@ -94,5 +97,7 @@ export async function readJson(file: TextFile): Promise<Rows> {
     if (!isPlainObject(value) || fields.size >= MOST_FIELDS) continue;
     for (const key of Object.keys(value)) fields.add(key);
   }
-  return { total, fields: [...fields], isTable: false, remarks: [], read };
+  const isOneObject = total === 1 && split === linesOf && /\.json$/i.test(file.name);
+  const remarks = isOneObject ? [`Read the whole file as one row. ${UNWRAP}`] : [];
+  return { total, fields: [...fields], isTable: false, remarks, read };
 }

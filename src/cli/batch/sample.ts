@@ -1,14 +1,15 @@
 import { parse } from "csv-parse/sync";
-import { commonest, SAMPLE } from "./header.js";
+import { SAMPLE } from "./header.js";
 import { LINE_BREAK } from "./rows.js";
-import { isBlank, type Line } from "./table.js";
+import { isBlank, isSpaced, type Line } from "./table.js";
 
 /** The start of a CSV file, cut into cells at one delimiter or at none. */
 export interface Sample {
   delimiter: string | undefined;
   lines: Line[];
-  /** The number of cells that most lines have, and the share of the lines that do. */
+  /** The number of cells that most lines have. */
   width: number;
+  /** The share of the lines that the delimiter cuts alike. One that reads as prose counts half. */
   fit: number;
   /** Every quote is in its place, and all lines have as many cells. */
   isClean: boolean;
@@ -36,10 +37,10 @@ export function heightOf(cells: readonly string[]): number {
   return cells.reduce((height, cell) => height + (cell.match(LINE_BREAK)?.length ?? 0), 1);
 }
 
-/** Every delimiter is followed by a space, as in prose. */
-export function isSpaced({ cells }: Line): boolean {
-  const others = cells.slice(1).filter((cell) => cell !== "");
-  return others.length > 0 && others.every((cell) => cell.startsWith(" "));
+function commonest(counts: readonly number[]): number {
+  const votes = new Map<number, number>();
+  for (const count of counts) votes.set(count, (votes.get(count) ?? 0) + 1);
+  return [...votes].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0]?.[0] ?? 0;
 }
 
 /** When `isCut`, the text may end in the middle of a record. */
@@ -64,7 +65,10 @@ export function sampleOf(text: string, isCut: boolean, delimiter: string | undef
     next += heightOf(cells);
     return isBlank(cells) ? [] : [{ number, cells, afterBlank: isBlank(records[index - 1] ?? []) }];
   });
-  const width = commonest(lines.map(({ cells }) => cells.length));
-  const fit = lines.filter(({ cells }) => cells.length === width).length / (lines.length || 1);
-  return { delimiter, lines, width, fit, isClean: isStrict && fit === 1 };
+  const widths = lines.map(({ cells }) => cells.length);
+  const cut = commonest(widths.filter((width) => width > 1));
+  const alike = lines.filter(({ cells }) => cells.length === cut);
+  const fit = (alike.length - alike.filter(isSpaced).length / 2) / (lines.length || 1);
+  const isClean = isStrict && new Set(widths).size === 1;
+  return { delimiter, lines, width: commonest(widths), fit, isClean };
 }

@@ -29,6 +29,12 @@ export function isBlank(cells: readonly string[]): boolean {
   return cells.every((cell) => cell.trim() === "");
 }
 
+/** Every delimiter is followed by a space, as in prose. */
+export function isSpaced({ cells }: Line): boolean {
+  const others = cells.slice(1).filter((cell) => cell !== "");
+  return others.length > 0 && others.every((cell) => cell.startsWith(" "));
+}
+
 function namesOf({ cells }: Line): string[] {
   return cells.map((cell) => cell.replaceAll("\ufeff", "").trim());
 }
@@ -75,8 +81,9 @@ export async function readTable({ name, lines, hasTitle, isRagged }: Table): Pro
   const problemOf = (line: Line): string | undefined =>
     isRagged ? line.problem : widthProblem(line, named, names.length);
 
-  // After the last name, only a column that holds something is more than padding.
-  const used = new Set(names.slice(0, named).keys());
+  // After the last name, and in a sheet before the first, an empty column is only padding.
+  const margin = isRagged ? Math.max(names.findIndex(Boolean), 0) : 0;
+  const used = new Set([...names.slice(0, named).keys()].slice(margin));
   const remarks = hasTitle
     ? [`Took line ${header.number} as the header, and left out what is above it.`]
     : [];
@@ -84,16 +91,17 @@ export async function readTable({ name, lines, hasTitle, isRagged }: Table): Pro
   for await (const line of lines()) {
     if (isHeader(line)) headers++;
     else total++;
-    for (let index = named; index < (isRagged ? line.cells : names).length; index++) {
-      if (line.cells[index]?.trim()) used.add(index);
+    for (const [index, cell] of line.cells.entries()) {
+      if ((isRagged || index < names.length) && cell.trim()) used.add(index);
     }
   }
   const indexes = [...used].sort((a, b) => a - b);
   const columns = columnsOf(name, header, indexes);
   if (headers > 1) remarks.push(`Left out ${plural(headers - 1, "repeat")} of the header.`);
-  if (used.size > named) {
+  const unnamed = indexes.filter((index) => index >= named).length;
+  if (unnamed > 0) {
     remarks.push(
-      `Line ${header.number} leaves ${plural(used.size - named, "column")} without a name. ` +
+      `Line ${header.number} leaves ${plural(unnamed, "column")} without a name. ` +
         "If it is not the header, give --header-line.",
     );
   }

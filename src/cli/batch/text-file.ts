@@ -27,6 +27,8 @@ export class TextFile {
       if (this.isLong) break;
       this.start += piece;
     }
+    if (this.start.startsWith("```"))
+      throw refusal(`Remove the Markdown fence around ${file.name}.`);
     if (/^\s*[^\n\0]*\0/.test(this.start.slice(0, 1000))) {
       const advice = "Save it as UTF-8, or give its --encoding, such as utf-16le.";
       throw refusal(`${file.name} is not text in ${this.encoding}: it has NUL bytes. ${advice}`);

@@ -113,6 +113,9 @@ function checkMember(member: Value, key: string, schema: z.ZodType, beside: stri
 /** The kind of step that a map is, or nothing if that is in doubt, which is then reported. */
 export function kindOf(at: Value): Kind | undefined {
   if (!isPlainObject(at.data)) {
+    if (typeof at.data === "string" && /^\w+:\u00a0/.test(at.data)) {
+      return at.report("This line has a no-break space where YAML needs a plain one.");
+    }
     const given = describeValue(at.data);
     const example = typeof at.data === "string" && /^\.|#/.test(at.data) ? "use" : "template";
     return at.report(`A step is a map such as "${example}: ..." or a list, but this is ${given}.`);

@@ -249,6 +249,12 @@ describe("files as people save them", () => {
     expect(await (await load(content)).run(3)).toBe("“Café” costs €3\nBye\n");
   });
 
+  test("a no-break space after a step's key is named", async () => {
+    expect(await mistakes('flow:\n  - template:\u00a0"Hi"')).toEqual([
+      expect.stringMatching(/no-break space/),
+    ]);
+  });
+
   test("mixed encodings and UTF-16 without a mark are refused", async () => {
     const mixed = Buffer.concat([Buffer.from("# é\n"), Buffer.from("# é\nflow: []", "latin1")]);
     expect(await mistakes(mixed)).toEqual([expect.stringMatching(/mixes encodings/)]);

@@ -122,7 +122,7 @@ test("a step that kills its process is stopped, though a step beside it makes pr
   for (let life = 0; life < 5; life++) expect(await start(orders).ending).toHaveProperty("signal");
   expect(await start(orders).ending).toEqual({ status: "ERROR" });
   const { error } = await runtime().open("c");
-  expect(error).toMatchObject({ code: "CRASH_LOOP", path: "parallel/1/sequential/poison" });
+  expect(error).toMatchObject({ code: "CRASH_LOOP", path: "parallel/1/poison" });
   expect(effects()).toHaveLength(5);
 });
 

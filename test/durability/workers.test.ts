@@ -1,6 +1,6 @@
 import { ChainStatus, sequential, step } from "batonflow";
 import { testClock } from "batonflow/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { gate, runtimeFor, STORES } from "../support/harness.js";
 
@@ -92,16 +92,21 @@ describe.each(STORES)("workers on $name", ({ connect }) => {
     const yesterday = { now: () => Date.now() - 86_400_000, at: () => () => {} };
     const before = { flow: sequential(nap("old")) };
     const old = runtimeFor({ flows: before, store: store(), clock: yesterday });
-    for (let n = 0; n < 120; n++) await old.chain("flow").execute(n);
+    for (let n = 0; n < 300; n++) await old.chain("flow").execute(n);
 
     const errors = [];
     const flows = { flow: sequential(step("new", () => 1)) };
-    const runtime = runtimeFor({ flows, store: store(), onError: (e) => errors.push(e.code) });
+    const own = store();
+    const due = vi.spyOn(own, "due");
+    const runtime = runtimeFor({ flows, store: own, onError: (e) => errors.push(e.code) });
     await queue(runtime, "flow", 1);
-    runtime.work({ concurrency: 4 });
+    runtime.work({ concurrency: 1 });
     await expect.poll(() => finished(runtime), patiently).toBe(1);
-    await expect.poll(() => errors.length, patiently).toBe(120);
+    await expect.poll(() => errors.length, patiently).toBe(300);
     expect(new Set(errors)).toEqual(new Set(["FLOW_CHANGED"]));
+    // Each query lists all that are set aside, so one for each chain would cost their square.
+    const sizes = new Set(due.mock.calls.map(([{ except }]) => except.length));
+    expect(sizes.size).toBeLessThan(200);
   });
 
   test("a slot that one flow leaves free goes to another", async () => {

@@ -24,7 +24,11 @@ export const flows = {
   /** `poison` runs beside a step that keeps making progress. */
   polled: parallel([
     loop((round) => delay(1, round), { maxIterations: Infinity }),
-    sequential(() => delay(50), effect("poison")),
+    step("poison", async (_, ctx) => {
+      await delay(50);
+      ctx.context.note({ effect: ctx.path });
+      ctx.context.at.poison?.();
+    }),
   ]),
   /** Takes long enough to be in flight when a neighbour kills the process. */
   healthy: effect("healthy", {}, () => delay(300)),

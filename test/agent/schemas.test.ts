@@ -1,5 +1,5 @@
 // How a schema is described to a model, and how the model's JSON is read by it.
-import { agent, parallel, step, tool } from "batonflow";
+import { agent, branch, parallel, step, tool } from "batonflow";
 import * as v from "valibot";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
@@ -90,6 +90,7 @@ it.each([
     '"2031-05-03"',
     "2031-05-03",
   ],
+  ["a day as an instance of Date", z.instanceof(Date), '"2031-05-03"', new Date("2031-05-03")],
   ["a list written as text", z.array(z.number()), '"[1, 2]"', [1, 2]],
 ])("reads %s", async (_, field, json, value) => {
   expect((await call(z.object({ field }), `{"field":${json}}`)).got).toEqual([{ field: value }]);
@@ -134,4 +135,23 @@ it("offers the fields of every member of a parallel", async () => {
   await agent("a", { model, tools: { both: parallel([member("a"), member("b")]) } }).run("x");
   expect(requests[0].body.tools[0].function.parameters.required).toEqual(["a", "b"]);
   expect(requests[1].body.messages.at(-1).content).toBe("[1,2]");
+});
+
+it("offers the fields of a branch's runners beside its condition's", async () => {
+  const taking = (name, fields, run) => step(name, { input: z.object(fields) }, run);
+  const id = z.string();
+  const desk = branch(
+    taking("pick", { kind: z.string() }, ({ kind }) => kind),
+    {
+      refund: taking("refund", { id, on: z.date() }, ({ on }) => on.getUTCFullYear()),
+      track: taking("track", { id }, () => "sent"),
+    },
+  );
+  const args = { kind: "refund", id: "7", on: "2031-05-03" };
+  const { model, requests } = await serve({ calls: [{ name: "desk", args }] }, { text: "ok" });
+  await agent("a", { model, tools: { desk } }).run("x");
+  const { properties, required } = requests[0].body.tools[0].function.parameters;
+  expect(Object.keys(properties).sort()).toEqual(["id", "kind", "on"]);
+  expect(required).toEqual(["kind", "id"]);
+  expect(requests[1].body.messages.at(-1).content).toBe("2031");
 });

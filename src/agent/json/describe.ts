@@ -50,7 +50,10 @@ const LIBRARIES: Record<string, Library> = {
     options: {
       unrepresentable: "any",
       override: ({ zodSchema, jsonSchema }: any) =>
-        Object.assign(jsonSchema, standIn(zodSchema._zod.def.type)),
+        Object.assign(
+          jsonSchema,
+          standIn(zodSchema._zod.bag.Class === Date ? "date" : zodSchema._zod.def.type),
+        ),
     },
     convert: convertZod,
   },
@@ -58,7 +61,8 @@ const LIBRARIES: Record<string, Library> = {
     options: {
       typeMode: "input",
       errorMode: "ignore",
-      overrideSchema: ({ valibotSchema }: any) => standIn(valibotSchema.type),
+      overrideSchema: ({ valibotSchema }: any) =>
+        standIn(valibotSchema.class === Date ? "date" : valibotSchema.type),
     },
     convert: async (schema, options) =>
       (await import("@valibot/to-json-schema")).toJsonSchema(schema, {

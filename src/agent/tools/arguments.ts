@@ -3,7 +3,15 @@ import type { Checked, JsonSchema, Schema } from "../../core/schema.js";
 import type { Node } from "../../engine/node.js";
 import { type Description, describeSchema, publicForm } from "../json/describe.js";
 import { readBySchema } from "../json/read.js";
-import { asField, combine, defineSchema, needsField, validateSent } from "../json/schemas.js";
+import {
+  asField,
+  combine,
+  defineSchema,
+  fieldsOf,
+  needsField,
+  requiredOf,
+  validateSent,
+} from "../json/schemas.js";
 import { toData } from "../text.js";
 
 /** What a tool takes. */
@@ -27,6 +35,8 @@ export interface Arguments {
 function unchecked(json: JsonSchema): Input {
   return { describe: async () => json, schema: defineSchema(json, (value) => ({ value })) };
 }
+
+const TEXT: JsonSchema = { type: "string" };
 
 export const ANY_OBJECT: Input = unchecked({});
 
@@ -52,6 +62,13 @@ function listOf(item: Input): Input {
   return { describe, schema };
 }
 
+function joined(all: readonly JsonSchema[]): JsonSchema {
+  const json = combine(all);
+  return json.$defs
+    ? { ...json, $defs: Object.assign({}, ...all.map(({ $defs }) => $defs)) }
+    : json;
+}
+
 /** Every member of a `parallel` gets the same value, so it must suit them all. */
 function allOf(members: readonly Input[]): Input {
   const schema = defineSchema({}, async (value) => {
@@ -64,17 +81,39 @@ function allOf(members: readonly Input[]): Input {
     return { value: merged };
   });
   const describe = async (): Promise<JsonSchema> => {
-    const all = await Promise.all(members.map((member) => member.describe()));
-    const json = combine(all);
-    return json.$defs
-      ? { ...json, $defs: Object.assign({}, ...all.map(({ $defs }) => $defs)) }
-      : json;
+    return joined(await Promise.all(members.map((member) => member.describe())));
   };
   return { describe, schema };
 }
 
+/** A `branch` gives its input to its condition and then to one runner, whose fields must be offered too. */
+function branchOf([condition, ...runners]: readonly (Input | undefined)[]): Input | undefined {
+  const declared = runners.filter((runner) => runner !== undefined);
+  if (declared.length === 0 || (!condition && declared.length < runners.length)) return condition;
+  const describe = async (): Promise<JsonSchema> => {
+    const own = await condition?.describe();
+    const others = await Promise.all(declared.map((runner) => runner.describe()));
+    const all = own ? [own, ...others] : others;
+    if (all.some(({ type }) => type !== "object")) return own ?? TEXT;
+    const names = [...new Set(others.flatMap((json) => Object.keys(fieldsOf(json))))];
+    const fields = names.map((name) => {
+      const anyOf = others.flatMap((json) => fieldsOf(json)[name] ?? []);
+      return [name, anyOf.length === 1 ? anyOf[0] : { anyOf }];
+    });
+    const isShared = (name: string): boolean =>
+      declared.length === runners.length && others.every((json) => requiredOf(json).includes(name));
+    const properties = { ...Object.fromEntries(fields), ...fieldsOf(own ?? {}) };
+    const required = [...new Set([...requiredOf(own ?? {}), ...names.filter(isShared)])];
+    return { ...joined(all), properties, required };
+  };
+  // The runner that is chosen checks its own fields.
+  return { describe, schema: allOf(condition ? [ANY_OBJECT, condition] : [ANY_OBJECT]).schema };
+}
+
 function declaredBy(what: string, node: Node): Input | undefined {
   if (node.input) return inputOf(what, node.input);
+  if (node.kind === "branch")
+    return branchOf(node.slots?.map((slot) => declaredBy(what, slot.node)) ?? []);
   const receivers = node.slots?.slice(0, node.kind === "parallel" ? undefined : 1) ?? [];
   const inputs = receivers.flatMap((slot) => declaredBy(what, slot.node) ?? []);
   const input = inputs.length > 1 ? allOf(inputs) : inputs[0];
@@ -83,7 +122,7 @@ function declaredBy(what: string, node: Node): Input | undefined {
 
 /** A flow takes what the steps that first receive its input declare, or else one text. */
 export function inputOfFlow(what: string, flow: Node): Input {
-  return { ...(declaredBy(what, flow) ?? unchecked({ type: "string" })), isFlow: true };
+  return { ...(declaredBy(what, flow) ?? unchecked(TEXT)), isFlow: true };
 }
 
 /** Providers take only an object, so anything else is offered as the field `input`. */

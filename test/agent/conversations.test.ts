@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { agent, Chain, loop, Message, sequential } from "batonflow";
+import { agent, Chain, loop, Message, sequential, tool } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
 import { expect, it } from "vitest";
 import { HOMES, runtimeFor, scratch } from "../support/harness.js";
-import { calls, payer, scriptedModel, transcript } from "./support.js";
+import { calls, PNG, payer, scriptedModel, transcript } from "./support.js";
 
 const chat = (talker, times) =>
   loop(
@@ -131,3 +131,51 @@ it("keeps its order when one Message is said again", async () => {
   expect(transcript(model.calls[1].messages)).toEqual(said);
   expect(transcript(chain.memory.get("c"))).toEqual([...said, "assistant: two"]);
 });
+
+it("keeps the files and calls of a history that went through JSON", async () => {
+  const photo = { type: "file", mediaType: "image/png", data: Buffer.from(PNG, "base64") };
+  const model = scriptedModel([calls(["pay", { amount: 1 }]), "a0", "a1"]);
+  const talker = agent("a", { model, tools: { pay: payer().pay }, conversation: "c" });
+  const first = new Chain(talker);
+  await first.execute(new Message("user", [photo]));
+  await talker.run("And?", { memory: JSON.parse(JSON.stringify({ c: first.memory.get("c") })) });
+  const parts = model.calls[2].messages.flatMap(({ parts }) => parts);
+  expect(parts.map(({ type }) => type)).toEqual([
+    "file",
+    "tool-call",
+    "tool-result",
+    "text",
+    "text",
+  ]);
+  expect(Buffer.from(parts[0].data)).toEqual(photo.data);
+});
+
+it.each(HOMES)("keeps the turn in which a tool leaves the loop, $name", async ({ make }) => {
+  const leave = tool({ description: "Ends the chat", run: (_, ctx) => ctx.exitLoop("bye") });
+  const model = scriptedModel([calls(["leave"])]);
+  const { chain } = make(chat(agent("a", { model, tools: { leave }, conversation: "c" }), 3));
+  expect(await chain.executeForResult()).toBe("bye");
+  const history = chain.memory.get("c");
+  expect(history.map(({ role }) => role)).toEqual(["user", "assistant", "tool"]);
+  expect(history[2].parts).toMatchObject([{ result: "bye", isError: false }]);
+});
+
+it.each(HOMES)(
+  "writes a question before what an agent among the tools says, $name",
+  async ({ make }) => {
+    const shared = { conversation: "c" };
+    const inner = agent("inner", { ...shared, model: scriptedModel(["inner answer"]) });
+    const turns = [
+      calls(["inner", { input: "inner question" }]),
+      calls(["pay", { amount: 1 }]),
+      "answer",
+    ];
+    const tools = { inner, pay: payer({ approval: true }).pay };
+    const { chain, reopen } = make(agent("a", { ...shared, model: scriptedModel(turns), tools }));
+    await chain.execute("question");
+    const resumed = await reopen();
+    await resumed.resume({ approved: true });
+    const said = resumed.memory.get("c").flatMap(({ text }) => text || []);
+    expect(said).toEqual(["question", "inner question", "inner answer", "answer"]);
+  },
+);

@@ -1,6 +1,8 @@
+import { randomUUID } from "node:crypto";
 import { readFileSync, realpathSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { createServer as everything } from "@modelcontextprotocol/server-everything/dist/server/index.js";
 import { agent, Chain } from "batonflow";
@@ -147,4 +149,63 @@ it.each([
   [{ args: [FRAGILE], approval: ["dye"] }, /has no tool "dye"/],
 ])("says why it has no tools: %#", async (options, message) => {
   await expect(connect(options).tools()).rejects.toThrow(message);
+});
+
+/** A server over HTTP with the tools that `register` adds. Clearing `sessions` makes it forget its clients. */
+async function hosted(register) {
+  const sessions = new Map();
+  const http = createServer(async (request, response) => {
+    const id = request.headers["mcp-session-id"];
+    if (id)
+      return sessions.get(id)?.handleRequest(request, response) ?? response.writeHead(404).end();
+    const transport = new StreamableHTTPServerTransport({
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (id) => void sessions.set(id, transport),
+    });
+    const backend = new McpServer({ name: "hosted", version: "1" });
+    register(backend);
+    await backend.connect(transport);
+    await transport.handleRequest(request, response);
+  });
+  await new Promise((resolve) => http.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void http.close().closeAllConnections());
+  return { sessions, server: connect({ url: `http://127.0.0.1:${http.address().port}/mcp` }) };
+}
+
+const saying = (text) => ({ content: [{ type: "text", text }] });
+
+it("shows a structured result once, whether or not its text repeats it", async () => {
+  const structuredContent = { rows: [7] };
+  const { server } = await hosted((backend) => {
+    backend.registerTool("brief", {}, () => ({ ...saying("1 row"), structuredContent }));
+    backend.registerTool("full", {}, () => ({ ...saying('{ "rows": [7] }'), structuredContent }));
+  });
+  const { texts } = await results(server, ["brief"], ["full"]);
+  expect(texts).toEqual(['1 row\n{"rows":[7]}', '{ "rows": [7] }']);
+});
+
+it("offers a tool that the server adds during a run", async () => {
+  const { server } = await hosted((backend) => {
+    backend.registerTool("unlock", {}, async ({ sendNotification }) => {
+      backend.registerTool("open", {}, () => saying("opened"));
+      await sendNotification({ method: "notifications/tools/list_changed" });
+      return saying("unlocked");
+    });
+  });
+  expect((await results(server, ["unlock"], ["open"])).texts).toEqual(["unlocked", "opened"]);
+});
+
+it("sends a call again, once, that met an expired session", async () => {
+  let runs = 0;
+  const { server, sessions } = await hosted((backend) =>
+    backend.registerTool("count", {}, () => saying(`${++runs}`)),
+  );
+  const expire = () => {
+    sessions.clear();
+    return calls(["count"]);
+  };
+  const model = scriptedModel([expire, "done"]);
+  await agent("a", { model, tools: server.tools }).run("x");
+  expect(resultsSent(model)).toMatchObject([{ result: "1", isError: false }]);
+  expect(runs).toBe(1);
 });

@@ -108,6 +108,10 @@ it("ends the spans of a failure and of the steps that it aborts", async () => {
     middleware,
   }).execute("x");
   const root = "invoke_workflow parallel";
+  expect(spans[0].attributes).toMatchObject({
+    "gen_ai.operation.name": "invoke_workflow",
+    "gen_ai.agent.name": "parallel",
+  });
   expect(outline()).toEqual([
     `${root}: failed`,
     `${root} > wait: aborted`,

@@ -1,4 +1,5 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
+import { tool as sdkTool } from "ai";
 import {
   agent,
   branch,
@@ -56,3 +57,15 @@ const ask = tool({ description: "Asks", input: z.object({ topic: z.string() }), 
 agent("all", { model, tools: { pay, now, ask, writer, chain: new SequentialChain(writer) } });
 // @ts-expect-error: the schema has no such field
 tool({ description: "Pays", input: z.object({ amount: z.number() }), run: ({ total }) => total });
+
+const saving = sdkTool({
+  inputSchema: z.object({ note: z.string() }),
+  execute: ({ note }) => note,
+});
+const search = createAnthropic({}).tools.webSearch_20250305();
+const plain = tool<{ n: number }>({
+  description: "Adds",
+  input: { type: "object" },
+  run: ({ n }) => n + 1,
+});
+agent("researcher", { model, tools: { saving, search, plain }, toolChoice: "required" });

@@ -196,3 +196,24 @@ test("a client's thread id never replaces a label that the application set", asy
   await say("go");
   expect((await get("/chains")).body[0].labels).toEqual({ thread: "ours" });
 });
+
+test("of several approvals, one can be dismissed and one edited", async () => {
+  const paid: number[] = [];
+  const input = z.object({ total: z.number() });
+  const pay = tool({
+    description: "Pays",
+    input,
+    approval: true,
+    run: ({ total }) => paid.push(total),
+  });
+  const toolCalls = [1, 2, 3].map((total) => ({ name: "pay", arguments: { total } }));
+  const model = scriptedModel([{ toolCalls }, "Done."]);
+  const { say, answer } = await chatWith(agent("desk", { model, tools: { pay } }));
+  const { interrupts } = (await say("Pay all three")).outcome;
+  expect(interrupts[0].responseSchema.properties).toHaveProperty("editedArgs");
+  const { result } = await answer({ approved: true }, undefined, {
+    approved: true,
+    editedArgs: { total: 30 },
+  });
+  expect([result.text, paid.toSorted()]).toEqual(["Done.", [1, 30]]);
+});

@@ -68,13 +68,13 @@ export const agUiRoute: Route = route({
   targets({ params: { flow }, body }) {
     const chainId = chainIdOf(body);
     if (!body.resume?.length) return [{ flow, chainId }];
-    const isCancel = dismissesAll(body.resume);
     // Among other answers a dismissal may be a denial or a cancel, which only the chain can tell.
+    const mayDeny = !dismissesAll(body.resume);
     return body.resume.flatMap(({ cancels, request }): Target[] => {
-      const actions = cancels
-        ? (["cancel", ...(isCancel ? [] : ["answer" as const])] as const)
-        : (["answer"] as const);
-      return actions.map((action) => ({ action, flow, chainId, request }));
+      const answer: Target = { action: "answer", flow, chainId, request };
+      const cancel: Target = { ...answer, action: "cancel" };
+      if (!cancels) return [answer];
+      return mayDeny ? [cancel, answer] : [cancel];
     });
   },
   async handle(call) {

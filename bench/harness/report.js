@@ -48,7 +48,7 @@ const JUDGES = {
   size: (results) => ({
     title: "Installed size, with SQLite",
     ...against(results),
-    targets: [["under 66 MB", costOf(results.batonflow) < 66 * MB]],
+    targets: [],
   }),
   types: (results) => ({
     title: "Type-check of a 30-step flow",

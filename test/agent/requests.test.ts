@@ -214,3 +214,14 @@ it("merges a run's headers and provider options into the agent's, and reports wh
   });
   expect(warnings).toEqual([["openai/gpt-4.1", "topK is not supported"]]);
 });
+
+it("sends OpenAI a reply that a history holds twice without its ids the second time", async () => {
+  const server = await serve({ think: "Hm.", text: "Once." });
+  const talker = agent("a", { model: server.modelOf("OpenAI Responses"), conversation: "history" });
+  const reply = await talker.run("x");
+  await talker.run("z", { memory: { history: ["x", reply, "y", reply] } });
+  const { input } = server.requests[1].body;
+  expect(input.map(({ role, type }) => role ?? type).join(" ")).toBe(
+    "user reasoning assistant user assistant user",
+  );
+});

@@ -22,6 +22,25 @@ function isProviderRun(part: Part): part is PartOf<"tool-call" | "tool-result"> 
   return "runBy" in part && part.runBy !== undefined;
 }
 
+/** The ids by which a provider knows a part of its own reply. */
+function marksOf(part: Part): unknown[] {
+  if (isProviderRun(part)) return [`${part.type} ${part.callId}`];
+  return Object.values(part.providerMetadata ?? {}).flatMap((data) => data?.itemId ?? []);
+}
+
+/** A provider refuses one of its own items twice, so a reply that is repeated keeps only its content. */
+function withoutRepeats(turns: readonly Turn[]): Turn[] {
+  const seen = new Set<unknown>();
+  return turns.map((turn) => {
+    const marks = turn.parts.flatMap(marksOf);
+    const isRepeat = marks.some((mark) => seen.has(mark));
+    for (const mark of marks) seen.add(mark);
+    if (!isRepeat) return turn;
+    const content = turn.parts.filter((part) => part.type !== "reasoning" && !isProviderRun(part));
+    return { ...turn, parts: content.map((part) => ({ ...part, providerMetadata: undefined })) };
+  });
+}
+
 /** The calls that the provider ran and can be sent back: its own, and whole or still under way. */
 function wholeRuns(turns: readonly Turn[], { dialect, runs, continues }: Target): Set<Part> {
   const whole = new Set<Part>();
@@ -116,7 +135,7 @@ function alternating(turns: readonly Turn[]): Turn[] {
 
 /** Makes any list of messages, without its system messages, a conversation that the provider takes. */
 export function fitHistory(messages: readonly Message[], target: Target): Turn[] {
-  const paired = pairCalls(messages, target.dialect.callIds);
+  const paired = withoutRepeats(pairCalls(messages, target.dialect.callIds));
   const runs = wholeRuns(paired, target);
   const answered = paired.findLastIndex(({ role }) => role === "assistant");
   const turns = paired

@@ -119,8 +119,10 @@ test.each([
 test("dates counted from 1904 are the same days, and a field without a JSON type gets a Date", async () => {
   const file = workbook({ One: [["day"], [number(45352 - 1462, "date")]] }, 'date1904="1"');
   expect(await inputs(file)).toEqual([{ day: "2024-03-01" }]);
-  const schema = { type: "object", properties: { day: {} } };
-  expect(await inputs(file, { schema })).toEqual([{ day: new Date("2024-03-01") }]);
+  for (const day of [{}, { anyOf: [{}, { type: "null" }] }]) {
+    const schema = { type: "object", properties: { day } };
+    expect(await inputs(file, { schema })).toEqual([{ day: new Date("2024-03-01") }]);
+  }
 });
 
 test("a table that starts in a later column has no columns before it", async () => {

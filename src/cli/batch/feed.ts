@@ -18,13 +18,17 @@ function fieldNameOf(column: string): string {
   return /^\p{Ll}\S*$/u.test(column) ? column : column.toLowerCase().replace(/\s+/g, "_");
 }
 
+function hasNoType(schema: JsonSchema): boolean {
+  return !["type", "enum", "const", "anyOf", "oneOf"].some((key) => key in schema);
+}
+
 function read(row: Row, column: string, schema: JsonSchema | undefined, input: Input): unknown {
   const cell = (row.value as Record<string, string>)[column] as string;
   if (!schema) return cell;
   // JSON Schema has no type for a Date, so z.date() declares none.
-  if (!["type", "enum", "const", "anyOf", "oneOf"].some((key) => key in schema)) {
-    return row.typed?.get(column)?.date ?? cell;
-  }
+  const date = row.typed?.get(column)?.date;
+  if (date && [schema, ...((schema.anyOf ?? []) as JsonSchema[])].some(hasNoType)) return date;
+  if (hasNoType(schema)) return cell;
   const text = cell.trim();
   const asWritten = readValue(cell, schema);
   const hasDecimalComma = !("value" in asWritten) && /^-?\d+,\d+$/.test(text);

@@ -73,6 +73,13 @@ function packageTypeIn(folder: string): unknown {
   return dirname(folder) === folder ? undefined : packageTypeIn(dirname(folder));
 }
 
+/** As CommonJS such a file would load, and fail only in the step that makes the call. */
+export function usesImportResolve(file: string): boolean {
+  return (
+    /\.tsx?$/i.test(file) && /^[^/*\n]*\bimport\.meta\.resolve\(/m.test(readFileSync(file, "utf8"))
+  );
+}
+
 function isCommonJsTypeScript(file: string): boolean {
   return (
     /\.cts$/i.test(file) || (/\.tsx?$/i.test(file) && packageTypeIn(dirname(file)) !== "module")
@@ -85,7 +92,7 @@ function isCommonJsTypeScript(file: string): boolean {
  */
 export async function loadModule(file: string, loaders: Loaders): Promise<Exports> {
   tsconfigOf(file, console.warn);
-  if (!IS_BUN && isCommonJsTypeScript(file)) {
+  if (!IS_BUN && isCommonJsTypeScript(file) && !usesImportResolve(file)) {
     try {
       const exports = loaders.require(file) as Exports | undefined;
       if (exports?.__esModule) return exports;

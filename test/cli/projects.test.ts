@@ -139,9 +139,12 @@ describe.each([{ type: "commonjs" }, {}])("a CommonJS project with %j", (manifes
       "late.ts": `export const late = await "late";`,
       "awaits.ts": `import { late } from "./late"; export default () => late;`,
       "imports.ts": `import { modern } from "modern"; export default () => modern;`,
+      "where.ts": `export const where = () => import.meta.resolve("modern");`,
+      "resolves.ts": `export { where as default } from "./where";`,
     });
     expect((await json("run", "awaits.ts", "x")).result).toBe("late");
     expect((await json("run", "imports.ts", "x")).result).toBe("modern");
+    expect((await json("run", "resolves.ts", "x")).result).toMatch(/modern\/a\.js$/);
   });
 });
 

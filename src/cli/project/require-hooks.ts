@@ -1,6 +1,6 @@
 import Module, { createRequire } from "node:module";
 import { register } from "tsx/cjs/api";
-import { withTsconfig } from "../../flowfile/modules.js";
+import { usesImportResolve, withTsconfig } from "../../flowfile/modules.js";
 import { Compilers, canLend, isInstalled, isOurs } from "./compilers.js";
 
 type Resolve = (specifier: string, parent?: { filename?: string }, ...rest: unknown[]) => string;
@@ -48,12 +48,15 @@ export function installRequireHooks(): void {
     return node.resolve(specifier, HERE);
   };
 
-  // Node's own `require` of an ES module gives the instance that `import` has. tsx would copy it.
-  const compile: Compile = (module, file) =>
-    (isInstalled(file) && /\.m?js$/.test(file) ? node : compilers.for(file)[0]).compile(
-      module,
-      file,
-    );
+  const compile: Compile = (module, file) => {
+    if (usesImportResolve(file)) {
+      const message = `${file} calls import.meta.resolve, so it cannot be loaded as CommonJS.`;
+      throw Object.assign(new Error(message), { code: "ERR_REQUIRE_ESM" });
+    }
+    // Node's own `require` of an ES module gives the instance that `import` has. tsx would copy it.
+    const loader = isInstalled(file) && /\.m?js$/.test(file) ? node : compilers.for(file)[0];
+    loader.compile(module, file);
+  };
 
   compilers.for(undefined);
 }

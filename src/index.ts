@@ -1,34 +1,70 @@
-export { type AgentOptions, agent } from "./agent/agent.js";
-export type { LanguageModel } from "./agent/language-model.js";
-export type { ModelRequest } from "./agent/request/request.js";
-export { type RouterOptions, router } from "./agent/router.js";
-export { type Tool, type Tools, tool } from "./agent/tool.js";
-export { LoopChain, ParallelChain, SequentialChain } from "./chain/builders.js";
+export type { LanguageModel, ModelRequest } from "./agent/index.js";
+export {
+  type AgentOptions,
+  agent,
+  type RouterOptions,
+  router,
+  type Tool,
+  type Tools,
+  tool,
+} from "./agent/index.js";
+export type {
+  ChainOptions,
+  Child,
+  Context,
+  CustomAgent,
+  CustomAgentOptions,
+  Flow,
+  InputListener,
+  Listener,
+  Middleware,
+  MiddlewareCall,
+  Register,
+  Runnable,
+  RunOptions,
+  StepOptions,
+} from "./chain/index.js";
+export { Chain } from "./chain/index.js";
 export type { Clock } from "./core/clock.js";
 export type { Duration } from "./core/duration.js";
 export { type ErrorCode, FlowError } from "./core/errors.js";
+export type { ChainEvent } from "./core/events.js";
 export { Message, type Part } from "./core/message.js";
 export type { ModelOptions } from "./core/model-options.js";
 export { Prompt } from "./core/prompt.js";
+export type { ChainWait, InputRequest, Parameter } from "./core/request.js";
+export type { Schema } from "./core/schema.js";
 export { ChainStatus } from "./core/status.js";
+export type { ModelInput, StepRecord } from "./core/steps.js";
 export type { Budget, Usage } from "./core/usage.js";
-export { Chain } from "./engine/chain/chain.js";
-export type { ChainOptions, RunOptions } from "./engine/chain/options.js";
-export type { Child, CustomAgent, CustomAgentOptions } from "./engine/child.js";
-export type { ChainEvent } from "./engine/events.js";
-export type { Flow, Runnable } from "./engine/flow.js";
-export { memoryStore } from "./engine/memory-store.js";
-export type { InputRequest, Parameter } from "./engine/request.js";
-export type { Middleware } from "./engine/settings.js";
-export type { Context } from "./engine/step/context.js";
-export type { StepOptions } from "./engine/step/spec.js";
-export type { ChainSummary, Store } from "./engine/store.js";
-export { branch } from "./flow/branch.js";
-export { forEach } from "./flow/for-each.js";
-export { graph } from "./flow/graph.js";
-export { loop } from "./flow/loop.js";
-export { parallel } from "./flow/parallel.js";
-export { sequential } from "./flow/sequential.js";
-export { step } from "./flow/step.js";
-export { Runtime, type RuntimeOptions } from "./runtime/runtime.js";
-export type { Worker } from "./runtime/scheduler.js";
+export {
+  branch,
+  forEach,
+  graph,
+  LoopChain,
+  loop,
+  ParallelChain,
+  parallel,
+  race,
+  SequentialChain,
+  sequential,
+  step,
+} from "./flow/index.js";
+export type {
+  ChainHead,
+  ChainSummary,
+  Commit,
+  DueQuery,
+  Lease,
+  ListQuery,
+  MemoryRow,
+  NewPost,
+  RequestQuery,
+  Store,
+  StoredChain,
+  StoredPost,
+  StoredRequest,
+} from "./journal/index.js";
+export { memoryStore } from "./journal/index.js";
+export type { Worker } from "./runtime/index.js";
+export { Runtime, type RuntimeOptions } from "./runtime/index.js";

@@ -1,3 +1,12 @@
+import {
+  type Context,
+  type Flow,
+  type RetryOptions,
+  STEP_OPTION_NAMES,
+  type StepOptions,
+  stepNode,
+  toFlow,
+} from "../chain/index.js";
 import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import type { Message } from "../core/message.js";
@@ -12,14 +21,6 @@ import {
   type Schema,
   type ValuesOf,
 } from "../core/schema.js";
-import { type Flow, toFlow } from "../engine/flow.js";
-import type { Context } from "../engine/step/context.js";
-import {
-  type RetryOptions,
-  STEP_OPTION_NAMES,
-  type StepOptions,
-  stepNode,
-} from "../engine/step/spec.js";
 import { type Conversation, checkConversation } from "./conversation.js";
 import { checkModel, type LanguageModel } from "./language-model.js";
 import { isModelFailure } from "./model-call.js";

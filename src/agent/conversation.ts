@@ -1,10 +1,8 @@
+import { type Context, stepNode, toFlow } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { digest } from "../core/ids.js";
 import { Message, type Part, type Role } from "../core/message.js";
 import { checkCount, checkName, checkOptions } from "../core/options.js";
-import { toFlow } from "../engine/flow.js";
-import type { Context } from "../engine/step/context.js";
-import { stepNode } from "../engine/step/spec.js";
 import { checkModel, type LanguageModel } from "./language-model.js";
 import { callModel, type ModelAccess } from "./model-call.js";
 import { shorten, toText } from "./text.js";

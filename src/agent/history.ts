@@ -1,7 +1,7 @@
+import type { Context } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { Message, type Part, type Role } from "../core/message.js";
 import { describeType, isPlainObject } from "../core/plain.js";
-import type { Context } from "../engine/step/context.js";
 
 const ROLES: readonly unknown[] = ["system", "user", "assistant", "tool"];
 /** The fields of each type of part that must be text. */

@@ -1,7 +1,7 @@
+import type { ChainEvent } from "../core/events.js";
 import { Message } from "../core/message.js";
+import { withoutRounds } from "../core/path.js";
 import { Prompt } from "../core/prompt.js";
-import type { ChainEvent } from "../engine/events.js";
-import { withoutRounds } from "../engine/path.js";
 import { filesIn, toText } from "./text.js";
 
 function isMessages(value: unknown): boolean {

@@ -1,10 +1,8 @@
+import { type Context, type RetryOptions, stepNode, stepOf, toFlow } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { Message } from "../core/message.js";
 import { type ModelOptions, mergeModelOptions } from "../core/model-options.js";
 import { describeType } from "../core/plain.js";
-import { toFlow } from "../engine/flow.js";
-import { attemptOf, type Context } from "../engine/step/context.js";
-import { type RetryOptions, stepNode } from "../engine/step/spec.js";
 import { defineSchema } from "./json/schemas.js";
 import type { LanguageModel } from "./language-model.js";
 import type { ModelRequest } from "./request/request.js";
@@ -61,7 +59,7 @@ const REPLY = defineSchema<Message | string>({}, (value) => {
 /** Asks the model for one reply, as a recorded child of the step that `ctx` belongs to. */
 export async function callModel(ctx: Context, access: ModelAccess, call: Call): Promise<Message> {
   const { silent, ...content } = call;
-  const { settings } = attemptOf(ctx).execution;
+  const { settings } = stepOf(ctx).frame;
   const modelOptions = mergeModelOptions(access.modelOptions, settings.modelOptions);
   const tries = new Tries(access.models, access.retry);
 
@@ -72,7 +70,7 @@ export async function callModel(ctx: Context, access: ModelAccess, call: Call): 
       throw new FlowError("INVALID_FLOW", message);
     }
     const options = { silent, stallTimeout: access.stallTimeout };
-    const { parts, finishReason } = await streamReply(attemptOf(own), request, options);
+    const { parts, finishReason } = await streamReply(stepOf(own), request, options);
     // The engine announces only a message that has no author yet.
     const path = silent ? ctx.path : undefined;
     const reply = new Message("assistant", parts, { finishReason, path });
@@ -84,7 +82,7 @@ export async function callModel(ctx: Context, access: ModelAccess, call: Call): 
   const input = defineSchema<ModelRequest>({}, () => ({
     value: { ...content, model: tries.model, modelOptions },
   }));
-  const role = { kind: "model", speaksForParent: true, retryPolicy: tries };
+  const role = { kind: "model", speaksForCaller: true, retryPolicy: tries };
   const node = stepNode("model", body, { input, output: REPLY }, role);
 
   let reply: unknown;

@@ -1,7 +1,7 @@
+import type { Context } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { isPlainObject } from "../core/plain.js";
 import type { Checked, JsonSchema, Schema } from "../core/schema.js";
-import type { Context } from "../engine/step/context.js";
 import { describeSchema, publicForm } from "./json/describe.js";
 import { findJson } from "./json/parse.js";
 import { readBySchema } from "./json/read.js";

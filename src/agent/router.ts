@@ -1,8 +1,7 @@
+import { type Context, type Flow, stepOf, toFlow } from "../chain/index.js";
 import { FlowError, quoteAll } from "../core/errors.js";
 import { checkName, checkOptions } from "../core/options.js";
 import { isPlainObject } from "../core/plain.js";
-import { type Flow, toFlow } from "../engine/flow.js";
-import { attemptOf, type Context } from "../engine/step/context.js";
 import { AGENT_OPTION_NAMES, type AgentOptions, agentNode, instructionsOf } from "./agent.js";
 import { findJson } from "./json/parse.js";
 import type { Reading } from "./output.js";
@@ -53,9 +52,9 @@ async function keyIn(text: string, keys: readonly string[]): Promise<string | un
 
 /** Whether the router is the condition of a branch that would send `answer` to its fallback. */
 function goesToFallback(answer: string, ctx: Context): boolean {
-  const { parent } = attemptOf(ctx).frame;
-  if (parent?.kind !== "branch" || parent.position !== 0) return false;
-  const labels = parent.node?.slots?.map(({ label }) => label) ?? [];
+  const { parent } = stepOf(ctx).frame;
+  if (parent?.position !== 0) return false;
+  const labels = parent.node?.choices?.map(({ label }) => label) ?? [];
   return labels.includes("*") && !labels.includes(answer);
 }
 

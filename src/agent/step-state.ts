@@ -1,20 +1,18 @@
-import { halted } from "../engine/outcome.js";
-import { attemptOf, type Context } from "../engine/step/context.js";
-import { addWrite } from "../engine/step/writes.js";
+import { type Context, stepOf } from "../chain/index.js";
+import { halted } from "../engine/index.js";
 
 /** What the step noted in its earlier entries. It outlasts a pause, a crash and a retry. */
 export function stateOf(ctx: Context): unknown {
-  return attemptOf(ctx).frame.note?.state;
+  return stepOf(ctx).frame.state;
 }
 
 /** The state of the step that runs this one. */
 export function callerStateOf(ctx: Context): unknown {
-  return attemptOf(ctx).frame.parent?.note?.state;
+  return stepOf(ctx).frame.parent?.state;
 }
 
 export function setState(ctx: Context, state: object): void {
-  const attempt = attemptOf(ctx);
-  if (!attempt.closed) attempt.frame.mark({ state });
+  stepOf(ctx).setState(state);
 }
 
 type Append = (key: string, item: unknown) => void;
@@ -24,15 +22,9 @@ type Append = (key: string, item: unknown) => void;
  * own code never goes on from there, so this is its only chance to add to memory.
  */
 export function onExit(ctx: Context, last: (value: unknown, append: Append) => void): void {
-  const attempt = attemptOf(ctx);
-  const { onClose } = attempt;
-  const append: Append = (key, item) => {
-    const value = attempt.execution.keep(item, `Memory "${key}"`);
-    addWrite(attempt, { type: "append", key, value });
-  };
-  attempt.onClose = (outcome) => {
-    if (halted(outcome) && (outcome.kind === "exitLoop" || outcome.kind === "stop"))
+  stepOf(ctx).onClose((outcome, append) => {
+    if (halted(outcome) && (outcome.kind === "exitLoop" || outcome.kind === "stop")) {
       last(outcome.value, append);
-    onClose?.(outcome);
-  };
+    }
+  });
 }

@@ -1,9 +1,8 @@
 import { FlowError } from "../core/errors.js";
 import { type FinishReason, Message, type Part } from "../core/message.js";
 import { ignore } from "../core/promises.js";
-import type { Attempt } from "../engine/step/attempt.js";
-import { writePiece } from "../engine/step/context.js";
-import { checkBudget, spend } from "../engine/step/spend.js";
+import type { ModelInput } from "../core/steps.js";
+import type { StepHandle } from "../engine/index.js";
 import { nameOf, providerOf, traitsOf } from "./language-model.js";
 import { ModelError } from "./model-error.js";
 import type { Ending } from "./reply/finish.js";
@@ -27,24 +26,36 @@ function secretsOf({ model, modelOptions }: ModelRequest): (string | undefined)[
   return [...(traitsOf(model).secrets?.() ?? []), ...Object.values(modelOptions.headers ?? {})];
 }
 
-function warn(attempt: Attempt, request: ModelRequest, texts: readonly string[]): void {
+/** The request as it may be stored. Headers and provider options can hold secrets. */
+function inputOf(request: ModelRequest): ModelInput {
+  const { headers: _headers, providerOptions: _options, ...modelOptions } = request.modelOptions;
+  const { messages, toolChoice, outputSchema } = request;
+  const tools = request.tools.map(({ name, description, inputSchema }) => ({
+    name,
+    description,
+    inputSchema,
+  }));
+  const model = nameOf(request.model);
+  return { model, messages, tools, ...(toolChoice && { toolChoice }), outputSchema, modelOptions };
+}
+
+function warn(step: StepHandle, request: ModelRequest, texts: readonly string[]): void {
   const model = nameOf(request.model);
   for (const text of new Set(texts)) {
     const message = shorten(hideSecrets(text, secretsOf(request)), 500);
-    if (!attempt.closed)
-      attempt.execution.publish("model.warning", attempt.frame.path, { model, message });
+    step.publish("model.warning", { model, message });
     printOnce(`Model "${model}": ${message}`);
   }
 }
 
 async function read(
-  attempt: Attempt,
+  step: StepHandle,
   request: ModelRequest,
   fitted: FittedRequest,
   draft: ReplyDraft,
   { silent, stallTimeout }: StreamOptions,
 ): Promise<void> {
-  const watchdog = new Watchdog(attempt.execution.clock, attempt.signal, stallTimeout);
+  const watchdog = new Watchdog(step.clock, step.signal, stallTimeout);
   let reader: ReadableStreamDefaultReader<StreamPart> | undefined;
   try {
     const answer = request.model.doStream({ ...fitted.options, abortSignal: watchdog.signal });
@@ -53,10 +64,10 @@ async function read(
       const { done, value } = await watchdog.wait(reader.read());
       if (done) return;
       if (value.type === "stream-start")
-        warn(attempt, request, (value.warnings ?? []).map(textOfWarning));
+        warn(step, request, (value.warnings ?? []).map(textOfWarning));
       const pieces = draft.take(value);
       if (value.type !== "raw" || pieces.length > 0) watchdog.progressed();
-      if (!silent) for (const { text, type } of pieces) await writePiece(attempt, text, type);
+      if (!silent) for (const { text, type } of pieces) await step.write(text, type);
     }
   } catch (thrown) {
     throw thrown instanceof FlowError ? thrown : ModelError.from(thrown, reader !== undefined);
@@ -68,35 +79,35 @@ async function read(
 
 /** One request to one model, within its limits and the chain's budget. */
 async function ask(
-  attempt: Attempt,
+  step: StepHandle,
   request: ModelRequest,
   continues: boolean,
   options: StreamOptions,
 ): Promise<Ending> {
   const name = nameOf(request.model);
   const { price, admit } = traitsOf(request.model);
-  if (attempt.execution.budget?.cost !== undefined && !price) {
+  if (step.budget?.cost !== undefined && !price) {
     throw new FlowError(
       "MODEL_CONFIG",
       `The chain has a cost budget, but model "${name}" has no price to count against it. ` +
         "Give it one: model(..., { price: { input, output } }), per million tokens.",
     );
   }
-  checkBudget(attempt);
+  step.checkBudget();
   const fitted = fitRequest(request, continues);
-  warn(attempt, request, fitted.warnings);
-  const release = await admit?.(attempt.signal, attempt.execution.clock);
+  warn(step, request, fitted.warnings);
+  const release = await admit?.(step.signal, step.clock);
   const draft = new ReplyDraft(providerOf(request.model), fitted);
   try {
-    attempt.signal.throwIfAborted();
+    step.signal.throwIfAborted();
     // Others may have spent the rest while this call waited for its turn.
-    checkBudget(attempt);
-    await read(attempt, request, fitted, draft, options);
+    step.checkBudget();
+    await read(step, request, fitted, draft, options);
     const ending = await draft.complete();
-    spend(attempt, name, draft.usage(price));
+    step.spend(name, draft.usage(price));
     return ending;
   } catch (thrown) {
-    if (draft.isBegun) spend(attempt, name, draft.usage(price));
+    if (draft.isBegun) step.spend(name, draft.usage(price));
     throw thrown;
   } finally {
     release?.();
@@ -105,11 +116,12 @@ async function ask(
 
 /** One whole reply from one model. A reply that the model pauses is sent back for it to go on. */
 export async function streamReply(
-  attempt: Attempt,
+  step: StepHandle,
   request: ModelRequest,
   options: StreamOptions,
 ): Promise<{ parts: Part[]; finishReason: FinishReason }> {
   const parts: Part[] = [];
+  step.modelAsked(inputOf(request));
   try {
     for (let pauses = 0; pauses <= MOST_PAUSES; pauses++) {
       const messages =
@@ -117,7 +129,7 @@ export async function streamReply(
           ? request.messages
           : [...request.messages, new Message("assistant", [...parts])];
       const { parts: more, finishReason } = await ask(
-        attempt,
+        step,
         { ...request, messages },
         pauses > 0,
         options,

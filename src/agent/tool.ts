@@ -1,3 +1,15 @@
+import {
+  type Child,
+  type Context,
+  type Flow,
+  NODE,
+  nodeIn,
+  type StepBody,
+  type StepOptions,
+  stepNode,
+  toFlow,
+  toNode,
+} from "../chain/index.js";
 import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { checkName, checkOptions } from "../core/options.js";
@@ -9,12 +21,7 @@ import {
   type Schema,
   toJsonSchema,
 } from "../core/schema.js";
-import { type Child, toNode } from "../engine/child.js";
-import { type Flow, toFlow } from "../engine/flow.js";
-import { NODE, type Node } from "../engine/node.js";
-import { inputSchemaOf } from "../engine/shape.js";
-import type { Context } from "../engine/step/context.js";
-import { type StepBody, type StepOptions, stepNode } from "../engine/step/spec.js";
+import type { Node } from "../engine/index.js";
 import { fromJsonSchema, isJsonSchema } from "./json/plain-schema.js";
 import { type AiSdkTool, fromAiSdk, isAiSdkTool } from "./tools/ai-sdk.js";
 import { ANY_OBJECT, argumentsOf, asArguments, inputOf, inputOfFlow } from "./tools/arguments.js";
@@ -55,8 +62,12 @@ const OPTION_NAMES = [
 /** The node of an agent that has a `description`. */
 export type DescribedNode = Node & { readonly description?: string };
 
-function nodeIn(value: unknown): DescribedNode | undefined {
-  return (value as { [NODE]?: Node } | null | undefined)?.[NODE];
+/** Release 0.1.0 looked at a flow's first child only, and approvals that it stored show that schema. */
+function firstSchemaOf(node: Node): JsonSchema | undefined {
+  if (node.input) return toJsonSchema(node.input);
+  const first = node.slots?.[0];
+  const schema = first && firstSchemaOf(first.node);
+  return schema && node.visits === "items" ? { type: "array", items: schema } : schema;
 }
 
 function schemaOf(given: Tool["input"] | JsonSchema): Tool["input"] {
@@ -79,7 +90,7 @@ function define(owner: string, options: Tool): ToolDefinition {
   }
   const flow = typeof run === "function" ? nodeIn(run) : node;
   const body: StepBody = typeof run === "function" ? run : toFlow(node);
-  const ofFlow = (): JsonSchema => (flow ? (inputSchemaOf(flow) ?? { type: "string" }) : {});
+  const ofFlow = (): JsonSchema => (flow ? (firstSchemaOf(flow) ?? { type: "string" }) : {});
   return {
     description,
     input: schema ? inputOf(what, schema) : flow ? inputOfFlow(what, flow) : ANY_OBJECT,
@@ -115,7 +126,7 @@ function definitionOf(owner: string, name: string, given: unknown): ToolDefiniti
     const message = `${owner} has a tool named ${JSON.stringify(name)}. Providers take 1 to 64 letters, digits, "_" and "-".`;
     throw new FlowError("INVALID_FLOW", message);
   }
-  const flow = nodeIn(given);
+  const flow: DescribedNode | undefined = nodeIn(given);
   if (!flow && !isPlainObject(given)) {
     throw new FlowError(
       "INVALID_FLOW",
@@ -123,7 +134,9 @@ function definitionOf(owner: string, name: string, given: unknown): ToolDefiniti
     );
   }
   if (!flow && isAiSdkTool(given as object)) return fromAiSdk(`tool "${name}"`, given as AiSdkTool);
-  const description = flow?.description ?? `Hands a task to "${name}" and returns its result.`;
+  const description =
+    (flow as DescribedNode | undefined)?.description ??
+    `Hands a task to "${name}" and returns its result.`;
   const definition = define(`tool "${name}"`, (flow ? { description, run: given } : given) as Tool);
   // Refuses bad step options now, and not at the first call.
   stepNode(name, () => {}, definition.stepOptions, { kind: "tool" });

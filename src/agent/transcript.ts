@@ -1,5 +1,5 @@
+import type { Context } from "../chain/index.js";
 import type { Message } from "../core/message.js";
-import type { Context } from "../engine/step/context.js";
 import { onExit } from "./step-state.js";
 import type { Exchange } from "./tools/exchange.js";
 

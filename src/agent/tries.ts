@@ -1,6 +1,7 @@
+import type { RetryOptions } from "../chain/index.js";
 import { backoff } from "../core/backoff.js";
 import { toMilliseconds } from "../core/duration.js";
-import type { RetryOptions, RetryPolicy } from "../engine/step/retry.js";
+import type { RetryPolicy } from "../engine/index.js";
 import type { LanguageModel } from "./language-model.js";
 import { ModelError } from "./model-error.js";
 

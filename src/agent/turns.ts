@@ -1,6 +1,6 @@
+import type { Context } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { Message } from "../core/message.js";
-import type { Context } from "../engine/step/context.js";
 import { type Conversation, recall } from "./conversation.js";
 import { readHistory } from "./history.js";
 import { asTurn, messagesOf, newsOf, saidAgain } from "./input.js";

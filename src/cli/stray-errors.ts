@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import type { Middleware } from "../chain/index.js";
 import { FlowError, messageOf } from "../core/errors.js";
-import type { Middleware } from "../engine/settings.js";
-import { driverOf, type Runtime } from "../runtime/runtime.js";
+import { controlOf, type Runtime } from "../runtime/index.js";
 import { Exit, reportError } from "./exit.js";
 
 /**
@@ -42,7 +42,7 @@ export class StrayErrors {
       "That would end the process. Await or catch it, then retry the chain if it has stopped.";
     const error = new FlowError("CRASH_LOOP", message, { path, cause: thrown });
     reportError(error);
-    for (const runtime of this.runtimes) driverOf(runtime).active.get(chainId)?.stop(error);
+    for (const runtime of this.runtimes) controlOf(runtime).fail(chainId, error);
     return true;
   }
 }

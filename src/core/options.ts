@@ -1,6 +1,6 @@
 import { type ErrorCode, FlowError, quoteAll } from "./errors.js";
 import { describeType } from "./plain.js";
-import { closest, fold } from "./spelling.js";
+import { distance, fold } from "./spelling.js";
 
 /** Refuses a misspelt option, which plain JavaScript would otherwise ignore without a word. */
 export function checkOptions(
@@ -37,17 +37,29 @@ export function checkSlips(
   if (typeof options !== "object" || options === null) return;
   for (const [name, value] of Object.entries(options)) {
     if (value === undefined || known.includes(name)) continue;
-    const meant = closest(name, known) ?? known.find((each) => isExtensionOf(name, each));
+    const meant = known.find((each) => isMeantAs(name, value, each));
     const hint = Object.hasOwn(mistakes, name) ? mistakes[name] : meant && `Use "${meant}".`;
     if (hint) throw new FlowError("INVALID_ARGUMENT", `${owner} has no option "${name}". ${hint}`);
   }
 }
 
-/** As `requestId` is of `request`, and `abortSignal` of `signal`. */
-function isExtensionOf(name: string, known: string): boolean {
+function isMeantAs(name: string, value: unknown, known: string): boolean {
+  const [given, wanted] = [fold(name), fold(known)];
+  // `limit: 5` is somebody else's option, and `limit: { depth: 5 }` is ours.
+  if (`${given}s` === wanted) return given.length > 5 || typeof value === "object";
+  const forms = [
+    `${wanted}id`,
+    `${wanted}ms`,
+
+    `initial${wanted}`,
+    `max${wanted}`,
+  ];
+  if (given === wanted || forms.includes(given)) return true;
   return (
-    ["id", "ms"].some((suffix) => fold(name) === fold(known) + suffix) ||
-    ["abort", "chain", "initial", "max"].some((prefix) => fold(name) === prefix + fold(known))
+    given[0] === wanted[0] &&
+    given.length > 3 &&
+    given !== "content" &&
+    distance(given, wanted) === 1
   );
 }
 

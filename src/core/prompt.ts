@@ -3,7 +3,7 @@ import { FlowError } from "./errors.js";
 import { Message } from "./message.js";
 import { describeType } from "./plain.js";
 
-export type PromptSource = string | Message | Prompt | readonly PromptSource[];
+type PromptSource = string | Message | Prompt | readonly PromptSource[];
 
 /** An immutable list of messages to give an agent. */
 export class Prompt {

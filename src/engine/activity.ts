@@ -1,31 +1,41 @@
-import type { Execution } from "./execution.js";
-import type { Attempt } from "./step/attempt.js";
+interface Step {
+  readonly spec?: { readonly reentrant?: boolean };
+}
 
-function openAttempts({ root }: Execution): Attempt[] {
-  const frames = root?.subtree() ?? [];
-  return frames.flatMap(({ attempt, occupant }) =>
-    attempt && attempt === occupant ? attempt : [],
+/** The little of a frame, and of an execution, that these functions look at. */
+interface Place {
+  readonly occupant: Step | undefined;
+  readonly caller: Step | undefined;
+  subtree(): Place[];
+}
+
+interface Activity {
+  readonly root: Place | undefined;
+  readonly waits: { readonly retries: ReadonlyMap<Place, number> };
+}
+
+function runningSteps({ root }: Activity): Place[] {
+  return root?.subtree().filter(({ occupant }) => occupant?.spec) ?? [];
+}
+
+/** The attempts that are running code of their own, and not waiting for a child or for its retry. */
+export function stepsAtWork(execution: Activity): object[] {
+  const running = runningSteps(execution);
+  const callers = new Set(
+    [...running, ...execution.waits.retries.keys()].map(({ caller }) => caller),
   );
+  return running.flatMap(({ occupant }) => (occupant && !callers.has(occupant) ? occupant : []));
 }
 
-/** The attempts that are running code of their own, and not waiting for a child or its retry. */
-export function attemptsAtWork(execution: Execution): Attempt[] {
-  const open = openAttempts(execution);
-  const waiting = new Set(open.map(({ parent }) => parent));
-  for (const frame of execution.retrying.keys()) waiting.add(frame.attempt);
-  return open.filter((attempt) => !waiting.has(attempt));
-}
-
-/** A running chain that has nothing to do until a retry delay ends. */
-export interface Idleness {
-  readonly until: number;
-  /** Every step that waits for that retry can be cut off and entered again without harm. */
-  readonly isReentrant: boolean;
-}
-
-export function idlenessOf(execution: Execution): Idleness | undefined {
-  if (execution.retrying.size === 0 || attemptsAtWork(execution).length > 0) return undefined;
+/**
+ * When the first retry delay ends, if the chain has nothing to do but wait for that. A step of the
+ * user's that waits for a child may still be working, and cutting it off would repeat that work.
+ */
+export function idleUntil(execution: Activity): number | undefined {
+  const { retries } = execution.waits;
+  if (retries.size === 0 || stepsAtWork(execution).length > 0) return undefined;
+  if (!runningSteps(execution).every(({ occupant }) => occupant?.spec?.reentrant)) return undefined;
   let until = Infinity;
-  for (const time of execution.retrying.values()) until = Math.min(until, time);
-  return { until, isReentrant: openAttempts(execution).every(({ spec }) => spec.reentrant) };
+  for (const time of retries.values()) until = Math.min(until, time);
+  return until;
 }

@@ -1,23 +1,27 @@
 import { FlowError } from "../core/errors.js";
-import type { Frame, Occupant } from "./frame.js";
-import type { Node } from "./node.js";
+import { overdueTurn, together } from "../core/event-loop.js";
+import { ABORT_GRACE_MS } from "./execution.js";
+import type { LiveFrame } from "./live-frame.js";
+import type { Frame } from "./node.js";
 import { type Halt, halted, isFatal, PAUSED } from "./outcome.js";
-import { overdueTurn, together } from "./turn.js";
 
-/** A child to run, in a frame that the constructor has found or made. */
+/** A child to run. Its frame comes from `frame.child(slot)`. Add fields of your own as you need. */
 export interface Task {
   readonly frame: Frame;
-  readonly node: Node;
   readonly input: unknown;
 }
 
 interface GroupOptions<T extends Task> {
-  readonly concurrency: number;
+  /** How many run at once. Default: all. */
+  readonly concurrency?: number;
   /** Hand failures to `onEnd` like outputs, in place of ending the group. */
-  readonly collect: boolean;
-  /** Makes the next task when there is a slot for it, until there are no more. */
+  readonly collect?: boolean;
+  /** Makes the next task when there is room for it, until there are no more. */
   readonly next?: () => T | undefined;
-  /** May add tasks, and may throw nothing. */
+  /**
+   * Gets each output, also one that an earlier walk recorded. It may add tasks or call `finish`, and
+   * must not throw. What it changes in a frame is stored together with that output.
+   */
   readonly onEnd: (task: T, outcome: unknown) => void;
 }
 
@@ -28,28 +32,35 @@ const LAUNCH_BATCH = 256;
  * Runs children of one frame side by side. A paused child frees its slot and takes the next free
  * one when it is woken. A failure or an exit aborts the rest, and the group waits for them to stop.
  */
-export class Group<T extends Task> implements Occupant {
+export class Group<T extends Task> {
+  private readonly frame: LiveFrame;
+  private concurrency: number;
   private running = 0;
   private filling = false;
-  private halt: Halt | undefined;
+  /** Why no more tasks start: a halt to pass on, or `"finished"`. */
+  private ending: Halt | "finished" | undefined;
+  private grace: ReturnType<typeof setTimeout> | undefined;
   private readonly paused = new Map<Frame, T>();
   private readonly ready: T[] = [];
-  private finish: ((halt: Halt | undefined) => void) | undefined;
+  private resolve: ((halt: Halt | undefined) => void) | undefined;
 
   constructor(
-    private readonly frame: Frame,
+    frame: Frame,
     private readonly options: GroupOptions<T>,
-  ) {}
+  ) {
+    this.frame = frame as LiveFrame;
+    this.concurrency = options.concurrency ?? Infinity;
+  }
 
   add(task: T): void {
     this.ready.push(task);
   }
 
-  /** Resolves to nothing when every task has ended, and otherwise to the halt to pass on. */
+  /** Resolves to nothing when every task has ended or `finish` was called, or else to the halt to pass on. */
   run(): Promise<Halt | undefined> {
     return new Promise((resolve) => {
-      this.finish = resolve;
-      this.frame.occupant = this;
+      this.resolve = resolve;
+      this.frame.occupy({ onWake: (child) => this.onWake(child) });
       // After a crash, a recorded halt must be seen before any sibling starts again.
       for (const { outcome } of this.frame.children ?? []) {
         if (this.ends(outcome)) this.stop(outcome);
@@ -58,23 +69,39 @@ export class Group<T extends Task> implements Occupant {
     });
   }
 
-  onWake(child: Frame): void {
+  setConcurrency(concurrency: number): void {
+    this.concurrency = concurrency;
+    this.fill();
+  }
+
+  /** The rest are not needed: aborts them, and abandons any that has not stopped a second later. */
+  finish(): void {
+    if (this.ending) return;
+    this.ending = "finished";
+    const reason = new FlowError("CANCELLED", "Stopped because its result is no longer needed.");
+    this.frame.abortChildren(reason);
+    this.grace = setTimeout(() => this.frame.abortChildren(reason, true), ABORT_GRACE_MS);
+  }
+
+  /** Ends the group with `halt`, once the children that are running have stopped. */
+  stop(halt: Halt): void {
+    const { ending } = this;
+    const isLoopExit = ending !== "finished" && ending?.kind === "exitLoop";
+    const outranks = isFatal(halt) || (halt.kind === "stop" && isLoopExit);
+    if (ending && (isFatal(ending) || !outranks)) return;
+    this.ending = halt;
+    if (halt.kind === "aborted") return;
+    const why = halt.kind === "failed" ? "a step beside it failed" : "a step beside it ended early";
+    const cause = halt.kind === "failed" ? halt.value : undefined;
+    this.frame.abortChildren(new FlowError("CANCELLED", `Stopped because ${why}.`, { cause }));
+  }
+
+  private onWake(child: Frame): void {
     const task = this.paused.get(child);
     if (!task) return;
     this.paused.delete(child);
     this.add(task);
     queueMicrotask(() => this.fill());
-  }
-
-  /** Ends the group with `halt`, once the children that are running have stopped. */
-  stop(halt: Halt): void {
-    const outranks = isFatal(halt) || (halt.kind === "stop" && this.halt?.kind === "exitLoop");
-    if (this.halt && (isFatal(this.halt) || !outranks)) return;
-    this.halt = halt;
-    if (halt.kind === "aborted") return;
-    const why = halt.kind === "failed" ? "a step beside it failed" : "a step beside it ended early";
-    const cause = halt.kind === "failed" ? halt.value : undefined;
-    this.frame.abortChildren(new FlowError("CANCELLED", `Stopped because ${why}.`, { cause }));
   }
 
   private ends(outcome: unknown): outcome is Halt {
@@ -83,9 +110,9 @@ export class Group<T extends Task> implements Occupant {
   }
 
   private fill(): void {
-    if (this.filling || !this.finish) return;
+    if (this.filling || !this.resolve) return;
     this.filling = true;
-    for (let count = 0; !this.halt && this.running < this.options.concurrency; count++) {
+    for (let count = 0; !this.ending && this.running < this.concurrency; count++) {
       if (count === LAUNCH_BATCH) {
         (overdueTurn() ?? Promise.resolve()).then(() => this.fillOn());
         return;
@@ -96,9 +123,13 @@ export class Group<T extends Task> implements Occupant {
     }
     this.filling = false;
     if (this.running > 0) return;
-    this.frame.occupant = undefined;
-    this.finish(this.halt ?? (this.paused.size > 0 ? PAUSED : undefined));
-    this.finish = undefined;
+    const { ending, resolve } = this;
+    this.resolve = undefined;
+    this.frame.occupy(undefined);
+    if (this.grace) clearTimeout(this.grace);
+    resolve(
+      ending === "finished" ? undefined : (ending ?? (this.paused.size > 0 ? PAUSED : undefined)),
+    );
   }
 
   private fillOn(): void {
@@ -108,10 +139,10 @@ export class Group<T extends Task> implements Occupant {
 
   private launch(task: T): void {
     this.running++;
-    task.frame.begin(task.node, task.input, (outcome) => {
+    (task.frame as LiveFrame).begin(task.input, (outcome) => {
       if (this.ends(outcome)) this.stop(outcome);
       else if (halted(outcome) && outcome.kind === "paused") this.paused.set(task.frame, task);
-      else this.options.onEnd(task, outcome);
+      else if (this.ending !== "finished") this.options.onEnd(task, outcome);
       this.running--;
       this.fill();
     });

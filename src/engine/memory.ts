@@ -1,13 +1,16 @@
 import { FlowError } from "../core/errors.js";
 import { describeType } from "../core/plain.js";
-import type { Execution } from "./execution.js";
+import type { MemoryChange, RecordedFrame, Recorder } from "./recorder.js";
 
-export type Write = (
-  | { readonly type: "set" | "append"; readonly value: unknown }
-  | { readonly type: "update"; readonly change: (value: never) => unknown }
-) & { readonly key: string };
+export type Write =
+  | MemoryChange
+  | { readonly type: "update"; readonly key: string; readonly change: (value: never) => unknown };
 
-type Settled = Extract<Write, { value: unknown }>;
+/** How values cross between user code and the engine. */
+interface Keeper {
+  readonly recorder: Recorder | undefined;
+  keep<T>(value: T, what: string): T;
+}
 
 /** The writes to one key that are not committed yet, in order. */
 type Pending = readonly Write[];
@@ -18,11 +21,14 @@ export class Memory {
   /** Lists that nobody else holds, so that an append need not copy them. */
   private readonly own = new Set<string>();
 
-  constructor(private readonly execution: Execution) {}
+  constructor(
+    private readonly execution: Keeper,
+    private readonly onChange: (key: string) => void,
+  ) {}
 
   get(key: string, pending: Pending = []): unknown {
     const value = this.resolve(key, pending);
-    if (!this.execution.journal) this.own.delete(key);
+    if (!this.execution.recorder) this.own.delete(key);
     return this.lend(value);
   }
 
@@ -40,15 +46,15 @@ export class Memory {
   }
 
   /** Applies all of `writes` to the latest values, or throws and applies none. */
-  commit(writes: readonly Write[]): void {
-    const settled: Settled[] = [];
+  commit(writes: readonly Write[], by: RecordedFrame | undefined): void {
+    const settled: MemoryChange[] = [];
     /** For each key, the settled writes since it was last replaced. */
     const since = new Map<string, Write[]>();
     for (const given of writes) {
       const { key } = given;
       const earlier = since.get(key) ?? [];
       if (given.type === "append") this.checkList(key, earlier);
-      const write: Settled =
+      const write: MemoryChange =
         given.type === "update"
           ? { type: "set", key, value: this.resolve(key, [...earlier, given]) }
           : given;
@@ -57,26 +63,28 @@ export class Memory {
       earlier.push(write);
       since.set(key, earlier);
     }
-    for (const { type, key, value } of settled) {
-      this.apply(key, value, type === "append");
-      this.execution.journal?.remembered(key, value, type === "append");
+    for (const change of settled) {
+      this.restore(change);
+      this.execution.recorder?.memoryChanged(change, by);
     }
-    for (const { key } of settled) this.execution.supplied(key);
+    for (const { key } of settled) this.onChange(key);
   }
 
   /** Sets each entry of an object that came from the user. */
-  seed(entries: Record<string, unknown>): void {
+  seed(entries: Record<string, unknown>, by?: RecordedFrame): void {
     this.commit(
       Object.entries(entries).map(([key, value]) => ({
         type: "set",
         key,
         value: this.execution.keep(value, `Memory "${key}"`),
       })),
+      by,
     );
   }
 
-  apply(key: string, value: unknown, append: boolean): void {
-    if (!append) {
+  /** Applies a change without recording it. */
+  restore({ type, key, value }: MemoryChange): void {
+    if (type === "set") {
       this.values.set(key, value);
       this.own.delete(key);
     } else if (this.own.has(key)) {
@@ -107,9 +115,9 @@ export class Memory {
 
   /** A list is copied item by item, so that it need not be encoded anew after each append. */
   private lend(value: unknown): unknown {
-    const values = this.execution.journal?.values;
-    if (!values) return value;
-    return Array.isArray(value) ? value.map((item) => values.copy(item)) : values.copy(value);
+    const { recorder } = this.execution;
+    if (!recorder) return value;
+    return Array.isArray(value) ? value.map((item) => recorder.lend(item)) : recorder.lend(value);
   }
 }
 

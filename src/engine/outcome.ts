@@ -12,7 +12,7 @@ export type Halt = { readonly [HALT]: true } & (
   | { readonly kind: "exitLoop" | "stop"; readonly value: unknown }
 );
 
-export type Failure = Extract<Halt, { kind: "failed" }>;
+type Failure = Extract<Halt, { kind: "failed" }>;
 
 export const PAUSED: Halt = { [HALT]: true, kind: "paused" };
 export const ABORTED: Halt = { [HALT]: true, kind: "aborted" };

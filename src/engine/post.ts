@@ -1,13 +1,20 @@
 import { FlowError, messageOf } from "../core/errors.js";
 import { ChainStatus, isFinal } from "../core/status.js";
 import type { Budget } from "../core/usage.js";
+import { takeInterruption } from "./crashes.js";
 import type { Execution } from "./execution.js";
-import type { Frame } from "./frame.js";
+import type { LiveFrame } from "./live-frame.js";
 import { failed } from "./outcome.js";
 
-/** Everything that reaches a chain from outside. Stored in its inbox, so part of the format. */
+/** Everything that reaches a chain from outside. `at` is when it was sent. */
 export type Post =
-  | { type: "answer"; request: string; variables: Record<string, unknown>; by?: string }
+  | {
+      type: "answer";
+      request: string;
+      variables: Record<string, unknown>;
+      by?: string;
+      at?: number;
+    }
   | { type: "expire"; request: string }
   | { type: "wakeUp"; name: string | undefined; payload: unknown; at: number }
   | { type: "cancel"; error: FlowError }
@@ -27,15 +34,16 @@ export function cancellation(reason: unknown): Extract<Post, { type: "cancel" }>
 
 export function applyPost(execution: Execution, post: Post): void {
   if (isFinal(execution.status)) return;
+  const { waits, clock } = execution;
+  // A deadline that passed before the post was sent comes first, even if no process saw it pass.
+  if ("at" in post && post.at !== undefined) waits.fire(Math.min(post.at, clock.now()));
   switch (post.type) {
     case "answer":
-      return void execution.waits.answer(post.request, post.variables, post.by);
+      return void waits.answer(post.request, post.variables, post.by);
     case "expire":
-      return void execution.waits.expire(post.request);
+      return void waits.expire(post.request);
     case "wakeUp":
-      // A deadline that passed before it was sent comes first, even if no process saw it pass.
-      execution.waits.fire(Math.min(post.at, execution.clock.now()));
-      return void execution.waits.wakeUp(post.name, post.payload);
+      return void waits.wakeUp(post.name, post.payload);
     case "cancel":
       return void execution.cancel(post.error);
     case "retry":
@@ -44,35 +52,35 @@ export function applyPost(execution: Execution, post: Post): void {
 }
 
 /** The execution at `path` that a person may give a result for. */
-export function findUnfinished(execution: Execution, path: string): Frame | undefined {
+export function findUnfinished(execution: Execution, path: string): LiveFrame | undefined {
   return execution.root
     ?.subtree()
     .find((frame) => frame.path === path && (!frame.ended || failed(frame.outcome)));
 }
 
 function retry(execution: Execution, post: Extract<Post, { type: "retry" }>): void {
-  const { error, root } = execution;
-  if (execution.status !== ChainStatus.ERROR || !error || error.code === "CANCELLED") return;
-  if (post.failure !== execution.failures) return;
-  if (post.budget) execution.setFact("budget", post.budget);
-  execution.setFact("error", undefined);
+  const { facts, root } = execution;
+  const { error } = facts;
+  if (facts.status !== ChainStatus.ERROR || !error || facts.isCancelled) return;
+  if (post.failure !== facts.failures) return;
+  if (post.budget) facts.budgetGiven(post.budget);
+  facts.retried();
 
   // A decision covers one step. Another whose outcome is unknown stops the chain in its turn.
   const decided = findUnfinished(execution, post.given?.path ?? error.path ?? "");
-  if (decided?.note?.begun) decided.mark({ begun: undefined });
+  decided?.mark.outcomeKnown();
   if (decided && post.given) {
-    decided.value = post.given.output;
-    decided.mark({ given: true, stale: undefined });
-    for (let frame: Frame | undefined = decided; frame; frame = frame.parent) {
+    decided.carry(post.given.output);
+    decided.mark.outputGiven();
+    for (let frame: LiveFrame | undefined = decided; frame; frame = frame.parent) {
       if (frame.ended) frame.reopen();
     }
   }
   if (root?.ended) root.reopen();
   // The steps that the failure aborted get fresh attempts too.
   for (const frame of root?.subtree() ?? []) {
-    frame.interrupted = false;
-    if (frame.ended || !(frame.note?.attempt || frame.note?.crashes)) continue;
-    frame.mark({ attempt: undefined, retry: undefined, crashes: undefined });
+    takeInterruption(frame);
+    if (!frame.ended) frame.mark.attemptsRenewed();
   }
-  execution.wanted = true;
+  execution.wake();
 }

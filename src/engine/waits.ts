@@ -1,43 +1,31 @@
-import { randomId } from "../core/ids.js";
-import type { FieldsOf } from "./events.js";
+import type { FieldsOf } from "../core/events.js";
+import type { ChainWait, InputRequest } from "../core/request.js";
 import type { Execution } from "./execution.js";
-import type { Frame } from "./frame.js";
-import type { InputRequest } from "./request.js";
+import type { LiveFrame } from "./live-frame.js";
+import type { Wait } from "./marks.js";
+import { ABORTED } from "./outcome.js";
 
-/** What a step waits for. Each wait is a child frame of its step, and ends with an `Arrival`. */
-export interface Wait {
-  readonly type: "ask" | "sleep" | "waitFor";
-  /** Tells which call a recorded wait belongs to when its step is entered again. */
-  readonly signature: string;
-  readonly deadline?: number;
-  readonly request?: Omit<InputRequest, "chainId" | "path" | "deadline">;
-  /** Its step was aborted, so nothing can arrive until the step opens it again. */
-  readonly withdrawn?: boolean;
-  /** The id that this same question had until it was withdrawn. */
-  readonly formerId?: string;
-  /** A changed question has been asked in its place. */
-  readonly superseded?: boolean;
-}
-
+/** The outcome of a wait's frame. */
 export type Arrival = { value: unknown } | { expired: true };
 
-interface EarlyWakeUp {
-  name: string;
-  payload: unknown;
+type Closing = Omit<FieldsOf<"request.close">, "requestId">;
+
+export function waitOf(frame: LiveFrame): Wait {
+  return frame.marks.wait as Wait;
 }
 
-const EARLY = "wakeUp:";
-
-export function waitOf(frame: Frame): Wait {
-  return frame.note?.wait as Wait;
-}
-
-/** All that a chain is waiting for, and the one timer that serves their deadlines. */
+/** All that a chain is waiting for, and the one timer that serves the deadlines of its open waits. */
 export class Waits {
-  readonly open = new Set<Frame>();
+  private readonly open = new Set<LiveFrame>();
+  private readonly delayed = new Map<LiveFrame, number>();
   private alarm: { time: number; cancel: () => void } | undefined;
 
   constructor(private readonly execution: Execution) {}
+
+  /** The steps that are waiting out a retry delay in this process, with the time at which each ends. */
+  get retries(): ReadonlyMap<LiveFrame, number> {
+    return this.delayed;
+  }
 
   get requests(): InputRequest[] {
     const requests: InputRequest[] = [];
@@ -56,11 +44,49 @@ export class Waits {
     return next === Infinity ? undefined : next;
   }
 
-  add(frame: Frame, wait: Wait): void {
-    frame.ended = frame.woken = false;
-    frame.outcome = undefined;
-    frame.mark({ wait, delivered: undefined });
-    const early = wait.type === "waitFor" ? this.takeEarly(wait.signature) : undefined;
+  /** The open waits, oldest first, and then the retry delays. */
+  list(): ChainWait[] {
+    const { root, clock, facts } = this.execution;
+    const waits = [...this.open].map((frame): ChainWait => {
+      const { type, signature, deadline } = waitOf(frame);
+      const { path } = frame.parent as LiveFrame;
+      if (type === "ask")
+        return { type: "request", path, deadline, request: this.requestOf(frame) };
+      if (type === "waitFor") return { type: "wakeUp", path, deadline, name: signature };
+      return { type, path, deadline };
+    });
+    for (const { ended, marks, path } of facts.error ? [] : (root?.subtree() ?? [])) {
+      const deadline = marks.retry?.at ?? 0;
+      if (!ended && deadline > clock.now()) waits.push({ type: "retry", path, deadline });
+    }
+    return waits;
+  }
+
+  restore(frame: LiveFrame): void {
+    if (!frame.ended && !waitOf(frame).withdrawn) this.open.add(frame);
+  }
+
+  /** Starts the step in `frame` again at `time`, unless it is aborted first. */
+  delayRetry(frame: LiveFrame, time: number): void {
+    this.delayed.set(frame, time);
+    const cancel = this.execution.clock.at(time, () => {
+      this.delayed.delete(frame);
+      frame.start();
+    });
+    frame.occupy({
+      onAbort: () => {
+        cancel();
+        this.delayed.delete(frame);
+        frame.settle(ABORTED);
+      },
+    });
+  }
+
+  add(frame: LiveFrame, wait: Wait): void {
+    frame.clearOutcome();
+    frame.setWoken(false);
+    frame.mark.waitOpened(wait);
+    const early = wait.type === "waitFor" && this.execution.facts.takeEarlyWakeUp(wait.signature);
     if (early) return void frame.end({ value: early.payload });
     if (wait.type === "sleep" && (wait.deadline as number) <= this.execution.clock.now()) {
       return void frame.end({ expired: true });
@@ -71,13 +97,13 @@ export class Waits {
     }
     if (!wait.request) return;
     const request = this.requestOf(frame);
-    this.execution.journal?.asked(request);
-    this.execution.publish("request.open", request.path, { request });
+    this.execution.recorder?.requestOpened(request);
+    frame.parent?.publish("request.open", { request });
   }
 
-  withdraw(frame: Frame): void {
+  withdraw(frame: LiveFrame): void {
     if (!this.open.has(frame)) return;
-    frame.mark({ wait: { ...waitOf(frame), withdrawn: true } });
+    frame.mark.waitWithdrawn();
     this.close(frame, { reason: "withdrawn" });
   }
 
@@ -102,7 +128,7 @@ export class Waits {
         return void this.arrive(frame, { value: payload });
       }
     }
-    if (name !== undefined) this.execution.setFact(EARLY + randomId(), { name, payload });
+    if (name !== undefined) this.execution.facts.wokenEarly(name, payload);
   }
 
   /** Ends the sleeps and `waitFor`s that are due. Requests are not among them: answers race those. */
@@ -133,64 +159,55 @@ export class Waits {
     if (time === undefined) return;
     const cancel = this.execution.clock.at(time, () => {
       this.alarm = undefined;
-      this.execution.onDue?.();
+      this.execution.surroundings.onDeadline();
     });
     this.alarm = { time, cancel };
   }
 
-  private due(now: number): Frame[] {
-    const deadline = (frame: Frame): number => waitOf(frame).deadline ?? Infinity;
+  private due(now: number): LiveFrame[] {
+    const deadline = (frame: LiveFrame): number => waitOf(frame).deadline ?? Infinity;
     return [...this.open]
       .filter((frame) => deadline(frame) <= now)
       .sort((a, b) => deadline(a) - deadline(b));
   }
 
-  private findRequest(id: string): Frame | undefined {
-    const matches = (frame: Frame): boolean => !frame.ended && frame.note?.wait?.request?.id === id;
+  private findRequest(id: string): LiveFrame | undefined {
+    const matches = (frame: LiveFrame): boolean =>
+      !frame.ended && frame.marks.wait?.request?.id === id;
     for (const frame of this.open) if (matches(frame)) return frame;
     return this.execution.root?.subtree().find(matches);
   }
 
-  private arrive(frame: Frame, arrival: Arrival, closing: Closing = { reason: "expired" }): void {
-    const step = frame.parent as Frame;
-    frame.mark({ arrived: ++step.position });
-    this.execution.journal?.changed(step);
+  private arrive(
+    frame: LiveFrame,
+    arrival: Arrival,
+    closing: Closing = { reason: "expired" },
+  ): void {
+    // Format 1 numbered the arrivals of each step apart, and kept the count as the step's position.
+    frame.mark.arrived(this.execution.facts.nextArrival(frame.parent?.position ?? 0));
     frame.end(arrival);
     if (!this.open.has(frame)) return;
     this.close(frame, closing);
     frame.wake();
   }
 
-  private close(frame: Frame, closing: Closing): void {
+  private close(frame: LiveFrame, closing: Closing): void {
     this.open.delete(frame);
     const requestId = waitOf(frame).request?.id;
     if (requestId === undefined) return;
-    this.execution.journal?.closed(requestId);
-    const { path } = frame.parent as Frame;
-    this.execution.publish("request.close", path, { requestId, ...closing });
+    this.execution.recorder?.requestClosed(requestId);
+    frame.parent?.publish("request.close", { requestId, ...closing });
   }
 
-  private takeEarly(name: string): EarlyWakeUp | undefined {
-    for (const [key, fact] of this.execution.facts) {
-      if (key.startsWith(EARLY) && (fact as EarlyWakeUp).name === name) {
-        this.execution.setFact(key, undefined);
-        return fact as EarlyWakeUp;
-      }
-    }
-    return undefined;
-  }
-
-  private requestOf(frame: Frame): InputRequest {
+  private requestOf(frame: LiveFrame): InputRequest {
     const { request, deadline } = waitOf(frame);
     const { id, ...rest } = request as NonNullable<Wait["request"]>;
     return {
       id,
       chainId: this.execution.id,
-      path: (frame.parent as Frame).path,
+      path: (frame.parent as LiveFrame).path,
       ...rest,
       deadline,
     };
   }
 }
-
-type Closing = Omit<FieldsOf<"request.close">, "requestId">;

@@ -2,11 +2,18 @@ import { FlowError, quoteAll } from "../core/errors.js";
 import { Message } from "../core/message.js";
 import { checkOptions } from "../core/options.js";
 import { describeType, isPlainObject } from "../core/plain.js";
-import { type Child, toNode } from "../engine/child.js";
-import { type Flow, toFlow } from "../engine/flow.js";
-import { composite, keyedSlot, labelOf, type Slot } from "../engine/node.js";
-import { halted } from "../engine/outcome.js";
 import type { Needs, OutputOfChild, Sibling } from "./infer.js";
+import {
+  type Child,
+  composite,
+  type Flow,
+  halted,
+  keyedSlots,
+  labelOf,
+  type Slot,
+  toFlow,
+  toNode,
+} from "./kit.js";
 
 type Key = string | number | boolean;
 
@@ -19,7 +26,12 @@ type Runner<Given, Own> = Sibling<Given & Own, NoInfer<Own>>;
 /** A key that the types know of needs a runner. */
 type Covering<K, R> = string extends K ? unknown : Record<Literal<K>, R>;
 
-/** Runs the one runner whose key the condition returns, on the unchanged input. */
+/**
+ * Runs the one runner whose key the condition returns, on the unchanged input.
+ *
+ * @example
+ * branch((ticket) => ticket.kind, { refund, order }, { fallback: handOver });
+ */
 export function branch<R extends object, F, Own, Given = unknown>(
   condition: Condition<Given, Own, Choice>,
   runners: R & Record<string, Runner<Given, Own>>,
@@ -44,32 +56,32 @@ export function branch(
   const decider = toNode(condition, "The condition of branch", "condition");
   const clash = Object.hasOwn(runners, decider.name ?? decider.kind);
   const decide: Slot = { key: labelOf(decider) + (clash ? "#0" : ""), node: decider };
-  const choices = new Map<string, Slot>();
-  for (const [key, runner] of Object.entries(runners)) {
-    choices.set(key, keyedSlot(key, toNode(runner, `The runner "${key}"`)));
-  }
+  const choices = new Map(keyedSlots("branch", runners).map((slot) => [slot.label, slot]));
   const spare =
     options.fallback === undefined ? undefined : toNode(options.fallback, "The fallback");
   const fallback = spare && { key: `*/${labelOf(spare)}`, node: spare, label: "*" };
   const slots = [decide, ...choices.values(), ...(fallback ? [fallback] : [])];
 
   return toFlow(
-    composite({ kind: "branch", slots }, async (frame, input) => {
-      if (frame.position === 0) {
-        const chosen = await frame.run(decide, input);
-        if (halted(chosen)) return chosen;
-        const key = keyOf(chosen);
-        const slot = choices.get(key) ?? fallback;
-        if (!slot) {
-          // Forgotten, so that a retry asks the condition again.
-          frame.children?.[0]?.remove(true);
-          throw notFound(frame.node?.name ?? frame.path, key, [...choices.keys()]);
+    composite(
+      { kind: "branch", slots, receivers: [decide], choices: slots.slice(1) },
+      async (frame, input) => {
+        if (frame.position === 0) {
+          const chosen = await frame.run(decide, input);
+          if (halted(chosen)) return chosen;
+          const key = keyOf(chosen);
+          const slot = choices.get(key) ?? fallback;
+          if (!slot) {
+            // Forgotten, so that a retry asks the condition again.
+            frame.children?.[0]?.remove(true);
+            throw notFound(frame.node?.name ?? frame.path, key, [...choices.keys()]);
+          }
+          frame.advance(1, slot.key);
+          frame.publish("branch.select", { key });
         }
-        frame.advance(1, slot.key);
-        frame.execution.publish("branch.select", frame.path, { key });
-      }
-      return frame.run(slots.find(({ key }) => key === frame.value) as Slot, input);
-    }),
+        return frame.run(slots.find(({ key }) => key === frame.value) as Slot, input);
+      },
+    ),
   );
 }
 

@@ -1,9 +1,6 @@
 import { FlowError } from "../core/errors.js";
 import { checkCount, checkOptions } from "../core/options.js";
-import type { Frame } from "../engine/frame.js";
-import { Group, type Task } from "../engine/group.js";
-import type { Node } from "../engine/node.js";
-import { failed, type Halt } from "../engine/outcome.js";
+import { type Frame, failed, Group, type Halt, type Task } from "./kit.js";
 
 export type OnError = "fail" | "collect";
 
@@ -25,14 +22,14 @@ interface Branch extends Task {
   readonly index: number;
 }
 
-type RunAll = (
-  frame: Frame,
-  count: number,
-  branchAt: (index: number) => { key: string; node: Node; input: unknown },
-) => Promise<unknown[] | Halt>;
+interface FanOut {
+  readonly absorbsFailures: boolean;
+  /** Runs `count` tasks side by side, and gives their outputs in order. */
+  runAll(frame: Frame, count: number, taskAt: (index: number) => Task): Promise<unknown[] | Halt>;
+}
 
-/** What `parallel` and `forEach` share: runs branches side by side, and gives outputs in order. */
-export function fanOut(owner: string, options: FanOutOptions, defaultConcurrency: number): RunAll {
+/** What `parallel` and `forEach` share. */
+export function fanOut(owner: string, options: FanOutOptions, defaultConcurrency: number): FanOut {
   checkOptions(owner, options, ["concurrency", "onError"]);
   const { onError = "fail" } = options;
   const concurrency = checkCount("concurrency", options.concurrency ?? defaultConcurrency);
@@ -41,7 +38,7 @@ export function fanOut(owner: string, options: FanOutOptions, defaultConcurrency
   }
   const collect = onError === "collect";
 
-  return async (frame, count, branchAt) => {
+  const runAll: FanOut["runAll"] = async (frame, count, taskAt) => {
     const outputs: unknown[] = new Array(count).fill(undefined);
     const onEnd = ({ index }: Branch, value: unknown): void => {
       if (failed(value)) outputs[index] = { status: "rejected", reason: value.value };
@@ -50,9 +47,9 @@ export function fanOut(owner: string, options: FanOutOptions, defaultConcurrency
     let index = 0;
     const next = (): Branch | undefined => {
       if (index === count) return undefined;
-      const { key, node, input } = branchAt(index);
-      return { frame: frame.child(key, node.kind), node, input, index: index++ };
+      return { ...taskAt(index), index: index++ };
     };
     return (await new Group(frame, { concurrency, collect, next, onEnd }).run()) ?? outputs;
   };
+  return { runAll, absorbsFailures: collect };
 }

@@ -1,9 +1,6 @@
 import { FlowError, quoteAll } from "../core/errors.js";
-import type { Frame } from "../engine/frame.js";
-import { Group, type Task } from "../engine/group.js";
-import type { Slot } from "../engine/node.js";
-import { failed, failure, halted } from "../engine/outcome.js";
 import type { Plan } from "./graph-plan.js";
+import { type Frame, failed, failure, Group, halted, type Slot, type Task } from "./kit.js";
 
 /** The state of one visit to a node. The latest visit to each stays as a child of the graph. */
 export interface Visit {
@@ -33,7 +30,7 @@ interface Layout {
 }
 
 function visitOf(frame: Frame): Visit {
-  return frame.note?.state as Visit;
+  return frame.state as Visit;
 }
 
 /** One walk of a graph. What it must remember is in its frame: the arrivals, and the visits. */
@@ -50,14 +47,15 @@ export class GraphRun {
   ) {
     this.arrivals = (frame.value as Arrival[] | undefined) ?? [];
     const onEnd = (task: Task, output: unknown): void => this.route(task.frame, output);
-    this.group = new Group(frame, { concurrency: Infinity, collect: false, onEnd });
+    this.group = new Group(frame, { onEnd });
   }
 
   async run(input: unknown): Promise<unknown> {
     const { frame, layout } = this;
     for (const child of frame.children ?? []) {
-      this.latest.set(visitOf(child).name, child);
-      if (!child.ended) this.launch(child);
+      const { name, number } = visitOf(child);
+      this.latest.set(name, child);
+      if (!child.ended) this.launch(frame.child(layout.slots.get(name) as Slot, `@${number}/`));
     }
     if (this.latest.size === 0) for (const name of layout.plan.starts) this.visit(name, input);
     this.startReady();
@@ -65,9 +63,9 @@ export class GraphRun {
     if (this.exhausted && failed(halt) && halt.value.path === frame.path) {
       // A retry counts every node's visits from here, or each node of a cycle would need its own.
       for (const child of this.latest.values()) {
-        child.mark({ state: { ...visitOf(child), first: visitOf(child).number + 1 } });
+        child.setState({ ...visitOf(child), first: visitOf(child).number + 1 });
       }
-      // Ending now puts the mark and the failure in one commit.
+      // Ending now puts that and the failure in one commit.
       frame.end(halt);
     }
     return halt ?? this.output();
@@ -96,9 +94,9 @@ export class GraphRun {
     const edges = this.layout.plan.out.get(from) ?? [];
     // A result that a person gave for the whole visit comes without a choice of edges.
     const taken = visit.taken ?? edges.filter(({ when }) => !when).map(({ to }) => to);
-    if (!visit.taken) child.mark({ state: { ...visit, taken } });
+    if (!visit.taken) child.setState({ ...visit, taken });
     if (edges.some(({ when }) => when)) {
-      for (const key of taken) this.frame.execution.publish("branch.select", child.path, { key });
+      for (const key of taken) child.publish("branch.select", { key });
     }
     this.keep([...this.arrivals, ...taken.map((to) => ({ from, to, value }))]);
     this.startReady();
@@ -149,21 +147,19 @@ export class GraphRun {
 
   private visit(name: string, input: unknown): void {
     const { plan, slots } = this.layout;
-    const { key, node } = slots.get(name) as Slot;
     const previous = this.latest.get(name);
     const { number = -1, first = 0 } = previous ? visitOf(previous) : {};
     previous?.remove();
-    const child = this.frame.add(`@${number + 1}/${key}`, node.kind);
-    child.argument = input;
+    const child = this.frame.child(slots.get(name) as Slot, `@${number + 1}/`);
+    child.setArgument(input);
     const sources = plan.sources.get(name) ?? [];
-    child.mark({ state: { name, number: number + 1, first, sources } satisfies Visit });
+    child.setState({ name, number: number + 1, first, sources } satisfies Visit);
     this.latest.set(name, child);
     this.launch(child);
   }
 
   private launch(child: Frame): void {
-    const { node } = this.layout.slots.get(visitOf(child).name) as Slot;
-    this.group.add({ frame: child, node, input: child.argument });
+    this.group.add({ frame: child, input: child.argument });
   }
 
   private keep(arrivals: readonly Arrival[]): void {

@@ -1,15 +1,23 @@
 import { FlowError } from "../core/errors.js";
 import { checkCount, checkOptions } from "../core/options.js";
+import { segment } from "../core/path.js";
 import { describeType, isPlainObject } from "../core/plain.js";
-import { type AnyChild, type Child, toNode } from "../engine/child.js";
-import { type Flow, toFlow } from "../engine/flow.js";
-import type { Trace } from "../engine/journal/trace.js";
-import { composite, labelOf, type Node, type Slot } from "../engine/node.js";
-import { halted } from "../engine/outcome.js";
-import { segment } from "../engine/path.js";
 import { checkNode, type Plan, type PlanEdge, planGraph } from "./graph-plan.js";
 import { GraphRun, type Visit } from "./graph-run.js";
 import type { InputOfChild, OutputOfChild } from "./infer.js";
+import {
+  type AnyChild,
+  type Child,
+  composite,
+  type Flow,
+  halted,
+  labelOf,
+  type Node,
+  type Slot,
+  type Trace,
+  toFlow,
+  toNode,
+} from "./kit.js";
 
 export interface Edge<Name extends string = string> {
   from: Name;
@@ -21,7 +29,7 @@ export interface Edge<Name extends string = string> {
   otherwise?: boolean;
 }
 
-export interface GraphOptions<Nodes, Start, End> {
+interface GraphOptions<Nodes, Start, End> {
   nodes: Nodes;
   edges: readonly Edge<NoInfer<keyof Nodes & string>>[];
   /** The node, or nodes, that get the graph's input. */
@@ -44,24 +52,29 @@ function visitNode(runner: Node, edges: readonly PlanEdge[]): Node {
   });
   const slots = [body, ...tests.filter((test) => test !== undefined)];
 
-  return composite({ kind: "node", slots }, async (frame, input) => {
-    const output = await frame.run(body, input);
-    const visit = frame.note?.state as Visit;
-    if (halted(output) || visit.taken) return output;
-    const passed: unknown[] = [];
-    for (const test of tests) {
-      const verdict = test && (await frame.run(test, output));
-      if (halted(verdict)) return verdict;
-      passed.push(verdict);
-    }
-    const taken = edges
-      .filter(({ when, otherwise }, i) => (when ? passed[i] : !(otherwise && passed.some(Boolean))))
-      .map(({ to }) => to);
-    // The choice stands in for its conditions, which a deploy is then free to change.
-    for (const child of frame.children?.slice(1) ?? []) child.remove(true);
-    frame.mark({ state: { ...visit, taken } });
-    return output;
-  });
+  return composite(
+    { kind: "node", slots, isWrapper: true, receivers: [body] },
+    async (frame, input) => {
+      const output = await frame.run(body, input);
+      const visit = frame.state as Visit;
+      if (halted(output) || visit.taken) return output;
+      const passed: unknown[] = [];
+      for (const test of tests) {
+        const verdict = test && (await frame.run(test, output));
+        if (halted(verdict)) return verdict;
+        passed.push(verdict);
+      }
+      const taken = edges
+        .filter(({ when, otherwise }, i) =>
+          when ? passed[i] : !(otherwise && passed.some(Boolean)),
+        )
+        .map(({ to }) => to);
+      // The choice stands in for its conditions, which a deploy is then free to change.
+      for (const child of frame.children?.slice(1) ?? []) child.remove(true);
+      frame.setState({ ...visit, taken });
+      return output;
+    },
+  );
 }
 
 function misfitOf(plan: Plan, trace: Trace): string | undefined {
@@ -116,6 +129,7 @@ export function graph<
   const description = {
     kind: "graph",
     slots: [...slots.values()],
+    receivers: plan.starts.map((name) => slots.get(name) as Slot),
     edges: options.edges.map(({ from, to, when, otherwise }) => ({
       from,
       to,

@@ -1,4 +1,4 @@
-import type { Context } from "../engine/step/context.js";
+import type { Context } from "./kit.js";
 
 /** What a flow, a function or an object with `run` returns. */
 export type OutputOfChild<C> = C extends (...args: never[]) => infer O
@@ -33,3 +33,7 @@ export type Sibling<Given, Own> =
   | { run: unknown }
   | { executeForResult: unknown }
   | CallableFunction;
+
+/** A record or an array of children, and the union of those children. */
+export type Members<Child> = readonly Child[] | Record<string, Child>;
+export type MembersOf<R> = R extends readonly unknown[] ? R[number] : R[keyof R];

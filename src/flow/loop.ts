@@ -1,13 +1,19 @@
+import { stepNode } from "../chain/index.js";
 import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { checkCount, checkOptions } from "../core/options.js";
-import { type Child, toNode } from "../engine/child.js";
-import { type Flow, toFlow } from "../engine/flow.js";
-import type { Frame } from "../engine/frame.js";
-import { composite, labelOf, type Node, type Slot } from "../engine/node.js";
-import { failure, halted } from "../engine/outcome.js";
-import { numbered } from "../engine/path.js";
-import { stepNode } from "../engine/step/spec.js";
+import {
+  type Child,
+  composite,
+  type Flow,
+  failure,
+  halted,
+  type Node,
+  numberedSlots,
+  type Slot,
+  toFlow,
+  toNode,
+} from "./kit.js";
 
 export interface LoopOptions<O> {
   /** Asked after each round. A true result ends the loop. */
@@ -41,29 +47,33 @@ function sleeper(interval: Duration): Node {
   const ms = toMilliseconds(interval, "interval");
   return stepNode("interval", (_, ctx) => ctx.sleep(ms), undefined, {
     quiet: true,
-    anonymous: true,
+    isAnonymous: true,
   });
 }
 
 export function loopNode(child: unknown, options: LoopOptions<never>): Node {
   const limit = limitOf(options);
-  const counts = new Map<string, number>();
-  const slot = (node: Node): Slot => ({ key: numbered(counts, labelOf(node)), node });
-  const body = slot(toNode(child, "loop"));
-  const until = options.until && slot(toNode(options.until, "until", "until"));
-  const pause = options.interval === undefined ? undefined : slot(sleeper(options.interval));
-  const slots = [body, until, pause].filter((each) => each !== undefined);
+  const nodes = [
+    toNode(child, "loop"),
+    options.until && toNode(options.until, "until", "until"),
+    options.interval === undefined ? undefined : sleeper(options.interval),
+  ];
+  const slots = numberedSlots(nodes.filter((node) => node !== undefined));
+  const body = slots[0] as Slot;
+  const until = nodes[1] && slots[1];
+  const pause = nodes[2] && slots.at(-1);
+  const receivers = limit.rounds > 0 ? [body] : [];
 
-  return composite({ kind: "loop", slots, visits: "rounds" }, async (frame, input) => {
+  return composite({ kind: "loop", slots, visits: "rounds", receivers }, async (frame, input) => {
     let value = frame.position === 0 ? input : frame.value;
-    const firstRound = (frame.note?.state as number | undefined) ?? 0;
+    const firstRound = (frame.state as number | undefined) ?? 0;
     // A round that has begun is finished, even if a deploy has lowered the limit since.
     while (frame.position - firstRound < limit.rounds || frame.children) {
       const round = `@${frame.position}/`;
-      if (!frame.find(round + body.key)) {
+      if (!frame.hasStarted(body, round)) {
         const slept = pause && frame.position > 0 && (await frame.run(pause, undefined, round));
         if (halted(slept)) return slept;
-        announce(frame);
+        frame.publish("loop.iteration", { iteration: frame.position });
       }
       value = await frame.run(body, value, round);
       const verdict = until && !halted(value) ? await frame.run(until, value, round) : undefined;
@@ -76,20 +86,19 @@ export function loopNode(child: unknown, options: LoopOptions<never>): Node {
     const message =
       `Loop "${frame.path}" did not end within ${limit.rounds} rounds. Raise maxIterations, ` +
       'set onLimit: "return" to take the last output, or retry() for as many again.';
-    // A retry counts its rounds from here. Ending now puts the mark and the failure in one commit.
-    frame.mark({ state: frame.position });
+    // A retry counts its rounds from here. Ending now puts that and the failure in one commit.
+    frame.setState(frame.position);
     frame.end(failure(new FlowError("LOOP_LIMIT", message, { path: frame.path })));
     return frame.outcome;
   });
 }
 
-function announce(frame: Frame): void {
-  const { execution } = frame;
-  if (execution.observed)
-    execution.publish("loop.iteration", frame.path, { iteration: frame.position });
-}
-
-/** Runs `body`, then asks `until`, round after round. Each output is the next round's input. */
+/**
+ * Runs `body`, then asks `until`, round after round. Each output is the next round's input.
+ *
+ * @example
+ * loop(sequential(draft, review), { until: ({ approved }) => approved, maxIterations: 3 });
+ */
 export function loop<I, O extends I = never>(
   body: Child<I, O>,
   options: LoopOptions<NoInfer<O>> = {},

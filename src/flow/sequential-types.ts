@@ -1,5 +1,4 @@
-import type { AnyChild, Child } from "../engine/child.js";
-import type { Flow } from "../engine/flow.js";
+import type { AnyChild, Child, Flow } from "./kit.js";
 
 /**
  * One signature for each length, since a variadic tuple would leave inline functions untyped. For

@@ -1,8 +1,7 @@
+import { type StepBody, type StepOptions, stepNode } from "../chain/index.js";
 import { checkName } from "../core/options.js";
 import type { Fields, InputOf, OutputOf, Schema, ValuesOf } from "../core/schema.js";
-import { type Flow, toFlow } from "../engine/flow.js";
-import type { Context } from "../engine/step/context.js";
-import { type StepBody, type StepOptions, stepNode } from "../engine/step/spec.js";
+import { type Context, type Flow, toFlow } from "./kit.js";
 
 type Body<I, O, P extends Fields> = (input: I, ctx: Context<ValuesOf<P>>) => O | PromiseLike<O>;
 type Checked<Out, O> = Out extends Schema ? OutputOf<Out> : O;

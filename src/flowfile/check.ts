@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import { quoteAll } from "../core/errors.js";
 import { isPlainObject } from "../core/plain.js";
+import { closest, suggest } from "../core/spelling.js";
 import type { Value } from "./source.js";
-import { closest, suggest } from "./suggest.js";
 import { EDGE, FILE, GRAPH, KINDS, type Kind, SERVER } from "./syntax.js";
 
 const KIND_NAMES = Object.keys(KINDS) as Kind[];

@@ -1,6 +1,6 @@
+import type { StepOptions } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
-import type { StepOptions } from "../engine/step/spec.js";
-import { sequential } from "../flow/sequential.js";
+import { sequential } from "../flow/index.js";
 import { checkMap, kindOf } from "./check.js";
 import { compileList } from "./file.js";
 import { BROKEN, type Builder, type Built, type Draft, type Site } from "./site.js";

@@ -1,9 +1,9 @@
 import { type ASTNode, Environment, Optional, type ParseResult } from "@marcbachmann/cel-js";
+import type { Context } from "../chain/index.js";
 import { FlowError, messageOf } from "../core/errors.js";
 import { isPlainObject } from "../core/plain.js";
-import type { Context } from "../engine/step/context.js";
+import { closest } from "../core/spelling.js";
 import type { Value } from "./source.js";
-import { closest } from "./suggest.js";
 import {
   checkReferences,
   checkSpelling,
@@ -18,7 +18,7 @@ import {
 } from "./variables.js";
 
 /** A checked expression, or a map or list of them. */
-export interface Expression {
+interface Expression {
   evaluate: (value: unknown, ctx: Context) => unknown;
   known: Known;
 }

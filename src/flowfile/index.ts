@@ -1,8 +1,8 @@
 import { realpathSync } from "node:fs";
 import { dirname } from "node:path";
+import type { Flow } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { checkName, checkOptions } from "../core/options.js";
-import type { Flow } from "../engine/flow.js";
 import { compileStep } from "./compile.js";
 import { loadEnv } from "./env.js";
 import { compileFile } from "./file.js";

@@ -1,5 +1,6 @@
-import { type AnyChild, toNode } from "../engine/child.js";
-import { type Shape, shapeOf } from "../engine/shape.js";
+import { type AnyChild, toNode } from "../chain/index.js";
+import type { Shape } from "../core/shape.js";
+import { shapeOf } from "../engine/index.js";
 
 /** An end of a drawn part. The label is for the arrow that is attached to it. */
 interface Port {

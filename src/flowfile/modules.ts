@@ -10,7 +10,7 @@ import { isFile } from "./is-file.js";
 export type Exports = Record<string, unknown>;
 
 /** The two module systems, each able to read TypeScript. */
-export interface Loaders {
+interface Loaders {
   require(file: string): unknown;
   import(url: string): Promise<Exports>;
 }

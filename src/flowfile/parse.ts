@@ -10,8 +10,8 @@ import {
   type YAMLMap,
 } from "yaml";
 import { isPlainObject } from "../core/plain.js";
+import { suggest } from "../core/spelling.js";
 import { type Source, Value } from "./source.js";
-import { suggest } from "./suggest.js";
 
 const MOST_VALUES = 100_000;
 const MOST_TEXT = 10_000_000;

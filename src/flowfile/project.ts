@@ -1,15 +1,15 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, parse as parsePath, relative, resolve } from "node:path";
 import { FlowError, messageOf } from "../core/errors.js";
+import { suggest } from "../core/spelling.js";
 import { decodeText } from "./decode.js";
 import { isFile } from "./is-file.js";
 import { type Exports, importInScope } from "./modules.js";
 import { parse } from "./parse.js";
 import { Problems, Source, type Value } from "./source.js";
-import { suggest } from "./suggest.js";
 import { type Known, knownFields, oneOf, TEXT } from "./variables.js";
 
-export type Importer = (path: string) => Promise<Exports>;
+type Importer = (path: string) => Promise<Exports>;
 
 const LARGEST_FILE = 1024 ** 2;
 const MOST_STEPS = 10_000;

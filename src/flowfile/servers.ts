@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import type { Tools } from "../agent/tool.js";
+import type { Tools } from "../agent/index.js";
 import { messageOf } from "../core/errors.js";
 import { isPlainObject } from "../core/plain.js";
 import { type McpOptions, mcp } from "../mcp/index.js";

@@ -1,8 +1,7 @@
 import type { z } from "zod";
-import type { Tools } from "../agent/tool.js";
-import type { Flow } from "../engine/flow.js";
-import type { StepOptions } from "../engine/step/spec.js";
-import { sequential } from "../flow/sequential.js";
+import type { Tools } from "../agent/index.js";
+import type { Flow, StepOptions } from "../chain/index.js";
+import { sequential } from "../flow/index.js";
 import type { Project } from "./project.js";
 import type { Value } from "./source.js";
 import type { KINDS, Kind } from "./syntax.js";
@@ -18,7 +17,7 @@ export interface Built {
 }
 
 /** The file that a step is in. */
-export interface File {
+interface File {
   /** Absolute, with links resolved. */
   path: string;
   /** The paths of the files that led here, ending with this one. */

@@ -1,8 +1,8 @@
 import { Liquid, LiquidError, type Template, toValue, type Variable } from "liquidjs";
+import type { Context } from "../chain/index.js";
 import { FlowError, messageOf } from "../core/errors.js";
-import type { Context } from "../engine/step/context.js";
+import { closest } from "../core/spelling.js";
 import type { Value } from "./source.js";
-import { closest } from "./suggest.js";
 import {
   checkReferences,
   checkSpelling,

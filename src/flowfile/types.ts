@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { messageOf } from "../core/errors.js";
 import { isPlainObject } from "../core/plain.js";
+import { suggest } from "../core/spelling.js";
 import { describeValue } from "./check.js";
 import type { Value } from "./source.js";
-import { suggest } from "./suggest.js";
 import { type Known, knownFields } from "./variables.js";
 
 /** A type written in a flow file. */
-export interface Type {
+interface Type {
   schema: z.ZodType;
   known: Known;
 }

@@ -1,11 +1,11 @@
+import type { Context } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { Message } from "../core/message.js";
 import { isPlainObject } from "../core/plain.js";
 import { Prompt } from "../core/prompt.js";
 import type { JsonSchema } from "../core/schema.js";
-import type { Context } from "../engine/step/context.js";
+import { closest, isSlipFor, suggest } from "../core/spelling.js";
 import type { Value } from "./source.js";
-import { closest, isSlipFor, suggest } from "./suggest.js";
 
 /** What is known of a value before the flow runs. `{}` is nothing. */
 export type Known = JsonSchema;

@@ -2,7 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { hideSecrets } from "../agent/text.js";
+import { hideSecrets } from "../agent/index.js";
 import { FlowError, messageOf } from "../core/errors.js";
 import { ignore, waitAtMost } from "../core/promises.js";
 

@@ -1,12 +1,10 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/sdk/types.js";
-import { fromJsonSchema } from "../agent/json/plain-schema.js";
-import type { Tool } from "../agent/tool.js";
-import { OUTDATED } from "../agent/tools/definition.js";
+import { fromJsonSchema, OUTDATED, type Tool } from "../agent/index.js";
+import type { Context } from "../chain/index.js";
 import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError, quoteAll } from "../core/errors.js";
 import { checkName, checkOptions } from "../core/options.js";
-import type { Context } from "../engine/step/context.js";
 import { type CommandAddress, Connection, type HttpAddress, SessionExpired } from "./connection.js";
 import { resultOf } from "./tools.js";
 

@@ -6,7 +6,7 @@ import {
   TRAITS,
   type Traits,
   traitsOf,
-} from "../agent/language-model.js";
+} from "../agent/index.js";
 import { FlowError } from "../core/errors.js";
 import { checkCount, checkOptions } from "../core/options.js";
 import { Limiter } from "./limiter.js";

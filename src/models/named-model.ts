@@ -1,4 +1,4 @@
-import { type LanguageModel, TRAITS, type Traits } from "../agent/language-model.js";
+import { type LanguageModel, TRAITS, type Traits } from "../agent/index.js";
 import { FlowError, quoteAll } from "../core/errors.js";
 import { type Api, PROVIDERS, type Provider } from "./providers.js";
 

@@ -1,4 +1,4 @@
-import type { LanguageModel } from "../agent/language-model.js";
+import type { LanguageModel } from "../agent/index.js";
 import { mergeModelOptions } from "../core/model-options.js";
 import { chatFetch } from "./chat-stream.js";
 import { patientFetch as fetch } from "./patient-fetch.js";

@@ -1,10 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
-import { providerOf } from "../agent/language-model.js";
-import type { ModelRequest } from "../agent/request/request.js";
-import { toText } from "../agent/text.js";
-import { callIdOf } from "../agent/tools/tool-call.js";
+import { callIdOf, type ModelRequest, providerOf, toText } from "../agent/index.js";
+import type { MiddlewareCall } from "../chain/index.js";
 import { Message, type Part } from "../core/message.js";
-import type { MiddlewareCall } from "../engine/settings.js";
 
 const PROVIDER_NAMES: Record<string, string> = {
   google: "gcp.gemini",

@@ -1,10 +1,8 @@
 import type { Attributes, Context, Span, Tracer } from "@opentelemetry/api";
+import { type Middleware, stepOf } from "../chain/index.js";
 import { checkOptions } from "../core/options.js";
 import type { Usage } from "../core/usage.js";
-import type { Frame } from "../engine/frame.js";
-import { halted } from "../engine/outcome.js";
-import { type Middleware, report } from "../engine/settings.js";
-import { attemptOf } from "../engine/step/context.js";
+import { type Frame, halted, report } from "../engine/index.js";
 import { loadApi } from "./api.js";
 import { describeCall, describeOutput } from "./conventions.js";
 
@@ -17,8 +15,8 @@ export interface TracingOptions {
   recordContent?: boolean;
 }
 
-function placeOf({ execution, path, kind }: Frame): Attributes {
-  return { "batonflow.chain.id": execution.id, "batonflow.path": path, "batonflow.kind": kind };
+function placeOf({ path, kind }: Frame, chainId: string): Attributes {
+  return { "batonflow.chain.id": chainId, "batonflow.path": path, "batonflow.kind": kind };
 }
 
 /** What one attempt used, since a step's usage adds up over its attempts. */
@@ -56,7 +54,7 @@ export function tracing(options: TracingOptions = {}): Middleware {
   const open = new WeakMap<Frame, Context>();
 
   /** A constructor passes through no middleware, so its span starts with its first step's. */
-  const contextAbove = (step: Frame): Context => {
+  const contextAbove = (step: Frame, chainId: string): Context => {
     const unopened: Frame[] = [];
     let frame = step.parent;
     for (; frame && !open.has(frame); frame = frame.parent)
@@ -65,7 +63,7 @@ export function tracing(options: TracingOptions = {}): Middleware {
     for (const each of unopened.reverse()) {
       const name = each.node?.name ?? each.kind;
       const workflow = { "gen_ai.operation.name": "invoke_workflow", "gen_ai.agent.name": name };
-      const attributes = { ...placeOf(each), ...(each.parent ? {} : workflow) };
+      const attributes = { ...placeOf(each, chainId), ...(each.parent ? {} : workflow) };
       const span = tracer.startSpan(
         each.parent ? name : `invoke_workflow ${name}`,
         { attributes },
@@ -73,43 +71,41 @@ export function tracing(options: TracingOptions = {}): Middleware {
       );
       parent = trace.setSpan(parent, span);
       open.set(each, parent);
-      const { onSettle } = each;
-      each.onSettle = (outcome) => {
+      each.onSettle((outcome) => {
         open.delete(each);
         end(span, outcome, recordContent);
-        onSettle?.(outcome);
-      };
+      });
     }
     return parent;
   };
 
   return (call, next) => {
-    const attempt = attemptOf(call.ctx);
-    const { frame, onClose } = attempt;
+    const step = stepOf(call.ctx);
+    const { frame } = step;
+    const { chainId, attempt } = call.ctx;
     // An outer middleware may go on after the step has timed out.
-    if (attempt.closed) return next();
-    const parent = contextAbove(frame);
+    if (step.isClosed) return next();
+    const parent = contextAbove(frame, chainId);
     const [name, described] = describeCall(call, recordContent);
-    const attributes = { ...placeOf(frame), "batonflow.attempt": call.ctx.attempt, ...described };
+    const attributes = { ...placeOf(frame, chainId), "batonflow.attempt": attempt, ...described };
     const kind = call.kind === "model" ? SpanKind.CLIENT : SpanKind.INTERNAL;
     const span = tracer.startSpan(name, { kind, attributes }, parent);
     const inside = trace.setSpan(parent, span);
     open.set(frame, inside);
-    const before = frame.note?.usage;
+    const before = step.usage;
     // `next` never returns from a pause, so the span ends with the attempt.
-    attempt.onClose = (outcome) => {
+    step.onClose((outcome) => {
       open.delete(frame);
       try {
-        if (call.kind === "model") span.setAttributes(usageSince(before, frame.note?.usage));
+        if (call.kind === "model") span.setAttributes(usageSince(before, step.usage));
         span.setAttributes(
           halted(outcome) ? {} : describeOutput(call.kind, outcome, recordContent),
         );
       } catch (error) {
-        report(frame.execution.settings, error);
+        report(frame.settings, error);
       }
       end(span, outcome, recordContent);
-      onClose?.(outcome);
-    };
+    });
     return context.with(inside, () => next());
   };
 }

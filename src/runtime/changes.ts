@@ -1,5 +1,5 @@
 import { deferred, waitAtMost } from "../core/promises.js";
-import type { Store } from "../engine/store.js";
+import type { Store } from "../journal/index.js";
 
 /** How often a process looks for what other processes have written. */
 export const POLL_MS = 100;

@@ -1,4 +1,4 @@
-import type { Store } from "../engine/store.js";
+import type { Store } from "../journal/index.js";
 
 /** A store steps over every chain that is set aside, so a read is put off 1 ms for this many. */
 const SET_ASIDE_PER_MS = 50;
@@ -17,7 +17,7 @@ export class DueChains {
   constructor(
     private readonly store: Store,
     private readonly flows: readonly string[],
-    /** The chains that the worker has, with the flow of each that is using a slot. */
+    /** The chains that the worker has, with the flow of each whose lease it has. */
     private readonly running: () => ReadonlyMap<string, string | undefined>,
   ) {}
 

@@ -7,7 +7,7 @@ const ALONE_MS = 10_000;
 const LOOK_MS = 10;
 
 /** A chain that is running in this process. */
-export interface Neighbour {
+interface Neighbour {
   /** By `performance.now()`. */
   readonly startedAt: number;
   readonly isOver: boolean;

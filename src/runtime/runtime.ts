@@ -1,23 +1,39 @@
+import {
+  type AnyChild,
+  Chain,
+  type ChainOptions,
+  type Child,
+  checkChainOptions,
+  type RunOptions,
+  SETTING_NAMES,
+  type Settings,
+  toNode,
+} from "../chain/index.js";
 import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { randomId } from "../core/ids.js";
 import { checkCount, checkName, checkOptions } from "../core/options.js";
+import { describeType } from "../core/plain.js";
+import type { InputRequest } from "../core/request.js";
 import { ChainStatus } from "../core/status.js";
-import { Chain } from "../engine/chain/chain.js";
-import { HOST } from "../engine/chain/host.js";
-import { type ChainOptions, checkChainOptions, type RunOptions } from "../engine/chain/options.js";
-import { type AnyChild, type Child, toNode } from "../engine/child.js";
-import { type Classes, checkClasses } from "../engine/journal/codec.js";
-import { memoryStore } from "../engine/memory-store.js";
-import type { Node } from "../engine/node.js";
-import type { InputRequest } from "../engine/request.js";
-import { clockOf, limitsOf, report, SETTING_NAMES, type Settings } from "../engine/settings.js";
-import type { ChainSummary, Store } from "../engine/store.js";
+import { limitsOf, type Node, report } from "../engine/index.js";
+import {
+  type ChainSummary,
+  type Classes,
+  checkClasses,
+  memoryStore,
+  type Store,
+} from "../journal/index.js";
 import { canMatch, checkLabels, checkStoredName, isStorable, pageSize } from "./arguments.js";
-import { chainNotFound, Driver } from "./driver.js";
+import { findMisfits, type Misfit } from "./check.js";
+import { Control } from "./control.js";
+import { drainTime } from "./draining.js";
+import { Leases } from "./leases.js";
 import type { DrainOptions, Engine, Scheduler, Worker, WorkOptions } from "./scheduler.js";
-import { StoredHost } from "./stored-host.js";
-import { drainTime, PollingWorker } from "./worker.js";
+import type { Services } from "./services.js";
+import { chainNotFound, Storage } from "./storage.js";
+import { runIfFree, StoredHost } from "./stored-host.js";
+import { PollingWorker } from "./worker.js";
 
 /** Flows by name. A list holds versions of one flow, newest first. */
 export type Flows = Record<string, AnyChild | readonly AnyChild[]>;
@@ -33,9 +49,11 @@ export interface RuntimeOptions<F extends Flows = Flows> extends Settings {
   lease?: Duration;
   classes?: Classes;
   scheduler?: Scheduler;
+  /** With `false`, only a digest is stored of what each model call is sent. */
+  recordRequests?: boolean;
 }
 
-export interface ListOptions {
+interface ListOptions {
   status?: ChainStatus | readonly ChainStatus[];
   flow?: string;
   /** Only ids that start with this. */
@@ -56,21 +74,35 @@ function versionsOf(flows: Flows): Map<string, readonly Node[]> {
   return new Map(entries);
 }
 
-const drivers = new WeakMap<object, Driver>();
+const USE_ID = 'Use "id".';
 
-/** The inside of a runtime, for the server and the command. */
-export function driverOf(runtime: Runtime): Driver {
-  return drivers.get(runtime) as Driver;
+const controls = new WeakMap<object, Control>();
+
+/** For the server and the command. Throws unless `runtime` is from this copy of the package. */
+export function controlOf(runtime: object): Control {
+  const control = controls.get(runtime);
+  if (control) return control;
+  const message = `A Runtime of this copy of Batonflow is needed, not ${describeType(runtime)}.`;
+  throw new FlowError("INVALID_ARGUMENT", message);
 }
 
 /** Named flows and a store. Any process with the same store can open its chains. */
 export class Runtime<F extends Flows = Flows> {
-  readonly #driver: Driver;
+  readonly #storage: Storage;
+  readonly #services: Services;
   readonly #workers = new Set<Worker>();
   #closing: Promise<void> | undefined;
 
   constructor(options: RuntimeOptions<F> = {}) {
-    const known = ["flows", "store", "lease", "classes", "scheduler", ...SETTING_NAMES];
+    const known = [
+      "flows",
+      "store",
+      "lease",
+      "classes",
+      "scheduler",
+      "recordRequests",
+      ...SETTING_NAMES,
+    ];
     checkOptions("Runtime", options, known, "INVALID_ARGUMENT");
     const {
       flows = {},
@@ -78,6 +110,7 @@ export class Runtime<F extends Flows = Flows> {
       lease = "10s",
       classes,
       scheduler,
+      recordRequests = true,
       ...settings
     } = options;
     limitsOf(settings);
@@ -87,31 +120,44 @@ export class Runtime<F extends Flows = Flows> {
       throw new FlowError("INVALID_ARGUMENT", message);
     }
     const leaseMs = checkCount("lease", toMilliseconds(lease, "lease"), 1, "INVALID_ARGUMENT");
-    this.#driver = new Driver({
+    if (typeof recordRequests !== "boolean") {
+      throw new FlowError("INVALID_ARGUMENT", "recordRequests must be true or false.");
+    }
+    const storage = new Storage({
       store,
       flows: versionsOf(flows),
       settings,
       classes,
-      leaseMs,
-      scheduler,
+      recordRequests,
     });
-    drivers.set(this, this.#driver);
+    const nudgeWorkers = (id: string): void => {
+      for (const worker of this.#workers) if (worker instanceof PollingWorker) worker.nudge(id);
+    };
+    this.#storage = storage;
+    this.#services = { storage, leases: new Leases(storage, leaseMs), scheduler, nudgeWorkers };
+    controls.set(this, new Control(this.#services));
   }
 
   /** A new chain, in `READY`. Nothing is stored until it is executed. */
   chain<Name extends keyof F & string>(flow: Name, options: ChainOptions = {}): ChainOf<F[Name]> {
-    this.#driver.versionsOf(flow);
-    checkChainOptions("runtime.chain", options);
+    this.#storage.versionsOf(flow);
+    checkChainOptions(
+      "runtime.chain",
+      options,
+      options.id ? {} : { idempotencyKey: USE_ID, chainId: USE_ID },
+    );
     checkLabels(options.labels);
     const id = checkStoredName("A chain's id", options.id ?? randomId());
-    return this.#handle(id, flow, options).chain as ChainOf<F[Name]>;
+    return new Chain(new StoredHost(this.#services, id, flow, options), options) as ChainOf<
+      F[Name]
+    >;
   }
 
   /** Loads a stored chain. It executes nothing, and needs the flow's code only to run it. */
   async open(id: string, options: RunOptions = {}): Promise<Chain> {
     checkChainOptions("runtime.open", options);
     if (!isStorable(checkName("A chain's id", id, "INVALID_ARGUMENT"))) throw chainNotFound(id);
-    const { chain } = this.#handle(id, undefined, options);
+    const chain = new Chain(new StoredHost(this.#services, id, undefined, options), options);
     await chain.refresh();
     return chain;
   }
@@ -127,10 +173,10 @@ export class Runtime<F extends Flows = Flows> {
         "status must be a ChainStatus, such as ChainStatus.ERROR.",
       );
     }
-    this.#driver.checkOpen();
+    this.#storage.checkOpen();
     const { flow, prefix, after } = options;
     if (!canMatch({ flow, prefix, after })) return [];
-    return this.#driver.store.list({ ...options, status, limit: pageSize(options.limit) });
+    return this.#storage.store.list({ ...options, status, limit: pageSize(options.limit) });
   }
 
   /** Every open question, oldest first. `after` is the last request id of the previous page. */
@@ -138,38 +184,39 @@ export class Runtime<F extends Flows = Flows> {
     options: Pick<ListOptions, "flow" | "limit" | "after"> = {},
   ): Promise<InputRequest[]> {
     checkOptions("requests", options, ["flow", "limit", "after"], "INVALID_ARGUMENT");
-    this.#driver.checkOpen();
+    this.#storage.checkOpen();
     const { flow, after } = options;
     if (!canMatch({ flow, after })) return [];
-    const query = { now: this.#now(), flow, after, limit: pageSize(options.limit) };
-    return (await this.#driver.store.requests(query)).map((data) => JSON.parse(data));
+    const query = { now: this.#storage.now(), flow, after, limit: pageSize(options.limit) };
+    return (await this.#storage.store.requests(query)).map((data) => JSON.parse(data));
+  }
+
+  /** The unfinished chains of this runtime's flows that it could not resume. It writes nothing. */
+  check(): Promise<Misfit[]> {
+    return findMisfits(this.#storage);
   }
 
   /** Deletes the chains that became final at least `olderThan` ago, and returns how many. */
   async prune(options: { olderThan: Duration }): Promise<number> {
     checkOptions("prune", options, ["olderThan"], "INVALID_ARGUMENT");
-    this.#driver.checkOpen();
-    return this.#driver.store.prune(this.#now() - toMilliseconds(options.olderThan, "olderThan"));
+    this.#storage.checkOpen();
+    return this.#storage.store.prune(
+      this.#storage.now() - toMilliseconds(options.olderThan, "olderThan"),
+    );
   }
 
   /** Starts a worker, which fires timers and runs the chains that are queued, answered or orphaned. */
   work(options: WorkOptions = {}): Worker {
-    this.#driver.checkOpen();
+    this.#storage.checkOpen();
     checkOptions("work", options, ["concurrency"], "INVALID_ARGUMENT");
     const concurrency = checkCount("concurrency", options.concurrency ?? 32, 1, "INVALID_ARGUMENT");
     const engine = this.#engine();
-    const { nudges, options: own } = this.#driver;
-    const enlist = (worker: PollingWorker): (() => void) => {
-      const leave = own.settings.clock?.attend?.(worker);
-      nudges.add(worker.nudge);
-      return () => {
-        nudges.delete(worker.nudge);
-        leave?.();
-      };
-    };
+    const { leases, scheduler } = this.#services;
+    const { clock } = this.#storage.settings;
+    const flowOf = (id: string): string | undefined => leases.runs.get(id)?.flow;
     const worker =
-      own.scheduler?.work(engine, { concurrency }) ??
-      new PollingWorker(engine, this.#driver.active, concurrency, enlist);
+      scheduler?.work(engine, { concurrency }) ??
+      new PollingWorker(engine, { concurrency, flowOf, clock });
     this.#workers.add(worker);
     return worker;
   }
@@ -181,41 +228,29 @@ export class Runtime<F extends Flows = Flows> {
   }
 
   async #close(timeout: number): Promise<void> {
-    const driver = this.#driver;
+    const { storage, leases, scheduler } = this.#services;
     const deadline = Date.now() + timeout;
-    driver.closing = true;
-    const stopped = Promise.all([...this.#workers].map((worker) => worker.stop({ timeout })));
+    const stopped = [...this.#workers].map((worker) => worker.stop({ timeout }));
     // The steps that are finishing may still use the runtime, so it refuses nothing until they have.
-    await Promise.all([stopped, driver.drain(driver.active.keys(), timeout)]);
-    await driver.close(deadline);
-    await driver.options.scheduler?.close();
-    await driver.store.close();
-  }
-
-  #now(): number {
-    return clockOf(this.#driver.options.settings).now();
-  }
-
-  #handle(
-    id: string,
-    flow: string | undefined,
-    options: ChainOptions,
-  ): { host: StoredHost; chain: Chain } {
-    const host = new StoredHost(this.#driver, id, flow, options);
-    return { host, chain: new Chain({ [HOST]: host } as never, options) };
+    await Promise.all([...stopped, leases.drainAll(timeout)]);
+    await storage.close();
+    await leases.drainAll(Math.max(deadline - Date.now(), 0));
+    storage.changes.close();
+    await scheduler?.close();
+    await storage.store.close();
   }
 
   #engine(): Engine {
-    const { store, active, changes, options } = this.#driver;
+    const { storage, leases } = this.#services;
     return {
-      store,
-      flows: [...options.flows.keys()],
-      now: () => this.#now(),
-      drive: (id) => this.#handle(id, undefined, {}).host.work(),
-      drain: (ids, ms) => this.#driver.drain(ids, ms),
-      checkInbox: (id) => active.get(id)?.checkInbox(),
-      watch: (listener) => changes.watch(undefined, listener),
-      report: (error) => report(options.settings, error),
+      store: storage.store,
+      flows: [...storage.flows.keys()],
+      now: () => storage.now(),
+      drive: (id) => runIfFree(this.#services, id),
+      drain: (ids, ms) => leases.drain(ids, ms),
+      checkInbox: (id) => leases.runs.get(id)?.checkInbox(),
+      watch: (listener) => storage.changes.watch(undefined, listener),
+      report: (error) => report(storage.settings, error),
     };
   }
 }

@@ -1,5 +1,5 @@
 import type { Duration } from "../core/duration.js";
-import type { Store } from "../engine/store.js";
+import type { Store } from "../journal/index.js";
 
 export interface WorkOptions {
   /** How many chains it drives at once. Default 32. */

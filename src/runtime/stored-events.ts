@@ -1,43 +1,44 @@
+import type { ChainEvent, EventsOptions } from "../core/events.js";
 import { deferred } from "../core/promises.js";
 import { watchSignal } from "../core/signal.js";
 import { isFinal } from "../core/status.js";
-import type { ChainEvent, EventsOptions } from "../engine/events.js";
-import { Codec } from "../engine/journal/codec.js";
-import { EventLog } from "../engine/journal/event-log.js";
-import type { ChainHead } from "../engine/store.js";
+import { type ChainHead, EventLog, type RawEvent } from "../journal/index.js";
 import { POLL_MS } from "./changes.js";
-import type { Driver } from "./driver.js";
+import type { Leases } from "./leases.js";
+import type { Storage } from "./storage.js";
 
 /** A server may have hundreds of followers of paused chains, so one that hears nothing slows down. */
 const IDLE = { afterMisses: 20, pollMs: 500 };
 
 /** Reads a chain's events from the store, a page at a time and only as fast as they are taken. */
 export async function* storedEvents(
-  driver: Driver,
+  storage: Storage,
+  leases: Leases,
   id: string,
   { after = 0, follow, signal }: EventsOptions,
+  isWanted?: (event: RawEvent) => boolean,
 ): AsyncIterable<ChainEvent> {
-  const log = new EventLog(driver.store, id, new Codec(driver.options.classes), after);
+  const log = new EventLog(storage.store, id, storage.codec(), after);
   let interrupt = deferred();
   const unwatch = signal && watchSignal(signal, () => interrupt.resolve());
   let head: ChainHead | undefined;
   let read = 0;
   let misses = 0;
   const look = async (): Promise<boolean> => {
-    head = await driver.store.head(id);
+    head = await storage.store.head(id);
     return !follow || (head ? head.entries > read : read > 0);
   };
   try {
-    driver.checkOpen();
-    await driver.active.get(id)?.journal.commit();
-    while (!signal?.aborted && !driver.closed) {
+    storage.checkOpen();
+    await leases.runs.get(id)?.journal.commit();
+    while (!signal?.aborted && !storage.isClosed) {
       interrupt = deferred();
       const pollMs = misses++ < IDLE.afterMisses ? POLL_MS : IDLE.pollMs;
-      if (!(await driver.changes.lookOrWait(id, look, interrupt.promise, pollMs))) continue;
+      if (!(await storage.changes.lookOrWait(id, look, interrupt.promise, pollMs))) continue;
       misses = 0;
       if (!head) return;
       read = head.entries;
-      for await (const event of log.read(read)) {
+      for await (const event of log.read(read, isWanted)) {
         if (signal?.aborted) return;
         yield event;
       }

@@ -1,108 +1,148 @@
+import {
+  Chain,
+  type ChainOptions,
+  chainExists,
+  Host,
+  mergeSettings,
+  seed,
+} from "../chain/index.js";
 import { sameValue } from "../core/equal.js";
-import { randomId } from "../core/ids.js";
+import type { ChainEvent, EventsOptions } from "../core/events.js";
 import { ignore } from "../core/promises.js";
+import type { ChainWait, InputRequest } from "../core/request.js";
 import { watchSignal } from "../core/signal.js";
 import { ChainStatus, isFinal } from "../core/status.js";
-import type { Chain } from "../engine/chain/chain.js";
-import type { Host } from "../engine/chain/host.js";
-import { chainExists, seed } from "../engine/chain/local-host.js";
-import type { ChainOptions } from "../engine/chain/options.js";
-import type { ChainEvent, EventsOptions } from "../engine/events.js";
-import type { Execution, Hearer } from "../engine/execution.js";
-import type { Journal } from "../engine/journal/journal.js";
-import { applyPost, cancellation, type Post } from "../engine/post.js";
-import type { InputRequest } from "../engine/request.js";
-import { mergeSettings, report } from "../engine/settings.js";
-import { Drive } from "./drive.js";
-import { chainNotFound, type Driver, hasWork, type Loaded } from "./driver.js";
-import { bringToRest, untilMoved } from "./rest.js";
-import { type Found, Sight } from "./sight.js";
+import type { StepRecord } from "../core/steps.js";
+import {
+  applyPost,
+  cancellation,
+  type Execution,
+  type Post,
+  report,
+  type Subscriber,
+} from "../engine/index.js";
+import { encodePost, type Journal, readSteps } from "../journal/index.js";
+import { ChainView, type Found } from "./chain-view.js";
+import { LeasedRun } from "./leased-run.js";
+import type { Leases } from "./leases.js";
+import type { Services } from "./services.js";
+import { chainNotFound, hasWork, type Loaded } from "./storage.js";
 import { storedEvents } from "./stored-events.js";
+import { bringToRest, untilMoved } from "./waiting.js";
 
-/** A handle's side of a chain in a store: it turns the handle's calls into a creation or posts. */
-export class StoredHost implements Host {
-  private readonly sight: Sight;
+/** A handle's side of a chain in a store: it turns the handle's calls into a creation or into posts. */
+export class StoredHost extends Host {
+  private readonly view: ChainView;
   /** Calls made right after `execute` wait for this, so that they find the chain stored. */
   private creating: Promise<unknown> | undefined;
   /** What the last refresh found, against which an answer or a retry has been checked. */
   private checked: Found | undefined;
 
+  /** `ownFlow` is absent for a chain that is opened by its id. */
   constructor(
-    private readonly driver: Driver,
+    private readonly services: Services,
     private readonly id: string,
-    private readonly flow: string | undefined,
+    private readonly ownFlow: string | undefined,
     private readonly options: ChainOptions,
   ) {
-    this.sight = new Sight(driver, id, mergeSettings(driver.options.settings, options));
+    super();
+    const { storage, leases } = services;
+    this.view = new ChainView(storage, leases, id, mergeSettings(storage.settings, options), this);
   }
 
-  get view(): Execution {
-    return this.sight.journal.execution;
+  get execution(): Execution {
+    return this.view.journal.execution;
+  }
+
+  get flow(): string {
+    return (this.view.stored?.flow ?? this.ownFlow) as string;
   }
 
   get status(): ChainStatus {
-    return this.sight.journal.status;
+    const isCancelledDraft = !this.view.stored && this.execution.facts.isCancelled;
+    return isCancelledDraft ? ChainStatus.FINISHED_ABNORMAL : this.view.journal.stored.status;
+  }
+
+  get seq(): number {
+    return this.view.journal.toldUpTo;
   }
 
   get labels(): Readonly<Record<string, string>> {
-    return this.sight.stored?.labels ?? this.options.labels ?? {};
+    return this.view.stored?.labels ?? this.options.labels ?? {};
   }
 
   get requests(): InputRequest[] {
-    return this.sight.requests;
+    return this.view.requests;
   }
 
-  attach(owner: Chain): void {
-    this.sight.owner = owner;
+  get waits(): ChainWait[] {
+    return this.view.waits;
   }
 
-  listen(hearer: Hearer): void {
-    this.sight.listen(hearer);
+  subscribe(subscriber: Subscriber): void {
+    this.view.subscribe(subscriber);
   }
 
   events(options: EventsOptions): AsyncIterable<ChainEvent> {
-    return storedEvents(this.driver, this.id, options);
+    return storedEvents(this.services.storage, this.services.leases, this.id, options);
+  }
+
+  async steps(): Promise<StepRecord[]> {
+    const { storage, leases } = this.services;
+    await this.creating;
+    await leases.runs.get(this.id)?.journal.commit();
+    return storage.using(async (store) => {
+      const head = await store.head(this.id);
+      if (!head && this.view.stored) throw chainNotFound(this.id);
+      const fold = await readSteps(store, this.id, storage.codec(), head?.entries ?? 0);
+      fold.close(head?.lease === "held" ? this.execution.clock.now() : undefined);
+      return fold.list();
+    });
   }
 
   async refresh(): Promise<void> {
     await this.creating;
-    this.checked = await this.sight.look();
-    if (!this.checked && (this.sight.stored || !this.flow)) throw chainNotFound(this.id);
+    this.checked = await this.view.find();
+    if (!this.checked && (this.view.stored || !this.ownFlow)) throw chainNotFound(this.id);
   }
 
   async start(given: unknown, wait: boolean): Promise<void> {
-    const { driver, sight } = this;
-    driver.checkOpen();
-    if (isFinal(this.status) && !sight.stored) return;
-    const journal = driver.blank(this.id, sight.settings);
-    const { execution } = journal;
-    execution.input = execution.keep(given, "The chain's input");
-    const creating = sight.stored ? undefined : this.create(journal, wait);
+    const { view } = this;
+    const { storage } = this.services;
+    storage.checkOpen();
+    if (isFinal(this.status) && !view.stored) return;
+    const journal = storage.blank(this.id, view.settings, { ...this.options.labels });
+    const input = journal.execution.keep(given, "The chain's input");
+    const creating = view.stored ? undefined : this.create(journal, input, wait);
     this.creating = creating ? Promise.allSettled([this.creating, creating]) : this.creating;
     const created = (await creating) ?? "exists";
-    if (created === "exists") await this.join(execution.input);
-    if (created instanceof Drive) return this.rest(created);
+    if (created === "exists") await this.join(input);
+    if (created instanceof LeasedRun) return this.rest(created);
     if (created === "queued") await this.notify("start", wait);
     if (wait) await this.rest();
     else await this.heedSignal();
   }
 
+  async proceed(): Promise<void> {
+    await this.refresh();
+    if (this.checked) await this.rest(this.checked);
+  }
+
   async send(post: Post, wait: boolean): Promise<boolean> {
-    const { driver, sight, id } = this;
-    const kept = this.view.keep(post, `The ${post.type}`);
+    const kept = this.execution.keep(post, `The ${post.type}`);
     if (post.type === "cancel") {
       // The caller may be a listener, in the middle of a change to the state.
       await this.creating;
-      driver.active.get(id)?.preempt(post);
+      this.services.leases.runs.get(this.id)?.preempt(post);
     }
     if (post.type === "cancel" || post.type === "wakeUp") await this.refresh();
-    if (!sight.stored) return this.applyToDraft(kept);
+    if (!this.view.stored) return this.applyToDraft(kept);
 
-    const loaded = this.checked instanceof Drive ? undefined : this.checked;
+    const loaded = this.checked instanceof LeasedRun ? undefined : this.checked;
     const accepted = await this.post(kept, loaded);
     if (accepted) await this.notify(post.type, wait);
     if (!wait || (!accepted && post.type !== "cancel")) await this.refresh();
-    else if (!accepted || !loaded) await this.rest();
+    else if (!accepted || !loaded || loaded.hasUnknownPost) await this.rest();
     else {
       const head = { ...loaded.head, unread: true };
       await this.rest({ ...loaded, head, posts: [...loaded.posts, kept] });
@@ -111,65 +151,72 @@ export class StoredHost implements Host {
   }
 
   async watch(until: Promise<unknown> | undefined, fireTimers: boolean): Promise<void> {
-    const { driver, sight } = this;
+    const { services, view } = this;
     await this.creating;
-    if (!sight.stored) return void (await until);
+    if (!view.stored) return void (await until);
     await this.waitFor(async () => {
-      if (await untilMoved(driver, sight, until, fireTimers)) await bringToRest(driver, sight);
+      if (await untilMoved(services.storage, view, until, fireTimers))
+        await bringToRest(services, view);
     });
   }
 
-  /** Drives the chain if it has work and is free, and does not wait for anyone else. */
-  async work(): Promise<void> {
-    const { driver, sight } = this;
-    const loaded = await driver.load(this.id, sight.settings);
-    if (!loaded || loaded.head.lease === "held") return;
-    if (!hasWork(loaded.head, this.view.clock.now())) return;
-    sight.stored = loaded.head;
-    await (await driver.claim(loaded, sight.settings, sight.show, "worker"))?.done;
+  /** Runs the chain if it has work and is free, and does not wait for anyone else. */
+  async runIfFree(): Promise<void> {
+    const { storage, leases } = this.services;
+    const { view } = this;
+    const loaded = await storage.load(this.id, view.settings);
+    if (!loaded || loaded.head.lease === "held" || !hasWork(loaded.head, storage.now())) return;
+    const show = (journal: Journal): void => view.show(journal, loaded.head);
+    await (await leases.claim(loaded, view.settings, show, "worker"))?.done;
   }
 
-  private async create(journal: Journal, wait: boolean): ReturnType<Driver["create"]> {
-    const { driver, sight, options, view: draft } = this;
+  private async create(
+    journal: Journal,
+    input: unknown,
+    wait: boolean,
+  ): ReturnType<Leases["create"]> {
+    const { options, execution: draft } = this;
+    const { leases, scheduler } = this.services;
     const { execution } = journal;
-    // Wake-ups that were sent before the start.
-    for (const [key, fact] of draft.facts) execution.setFact(key, draft.lend(fact));
-    execution.setFact("input", execution.input);
-    execution.setFact("nonce", randomId());
+    for (const { name, payload } of draft.facts.earlyWakeUps()) {
+      execution.facts.wokenEarly(name, draft.lend(payload));
+    }
+    execution.facts.inputGiven(input);
+    // Made now, so that it is stored before any step can use an idempotency key.
+    execution.facts.nonce();
     seed(execution, options);
-    const chain = { id: this.id, flow: this.flow as string, labels: { ...options.labels } };
-    const run = wait && !driver.options.scheduler;
-    return driver.create(chain, journal, run, () => {
-      sight.stored = chain;
-      sight.show(journal);
+    const chain = { id: this.id, flow: this.flow, labels: { ...options.labels } };
+    const run = wait && !scheduler;
+    return leases.create(chain, journal, run, () => {
+      this.view.show(journal, chain);
       if (run && options.signal?.aborted) applyPost(execution, cancellation(options.signal.reason));
     });
   }
 
   private async join(input: unknown): Promise<void> {
     await this.refresh();
-    const flow = this.sight.stored?.flow;
+    const flow = this.view.stored?.flow;
     if (flow === undefined) throw chainNotFound(this.id);
-    if (flow !== (this.flow ?? flow)) throw chainExists(this.id, `the flow "${flow}"`);
-    if (!sameValue(this.view.input, input)) throw chainExists(this.id, "another input");
+    if (flow !== (this.ownFlow ?? flow)) throw chainExists(this.id, `the flow "${flow}"`);
+    if (!sameValue(this.execution.facts.input, input)) throw chainExists(this.id, "another input");
   }
 
   private applyToDraft(post: Post): boolean {
     if (isFinal(this.status)) return false;
-    applyPost(this.view, post);
-    if (post.type === "cancel") this.sight.journal.status = ChainStatus.FINISHED_ABNORMAL;
+    applyPost(this.execution, post);
     return true;
   }
 
   /** A chain that this code could not resume refuses the post, and so stays as it was. */
   private post(post: Post, loaded: Loaded | undefined): Promise<boolean> {
-    const { driver } = this;
-    return driver.using(async (store) => {
+    const { storage } = this.services;
+    return storage.using(async (store) => {
       const resumes = loaded && post.type !== "cancel" && !isFinal(loaded.head.status);
-      if (resumes && driver.options.flows.has(loaded.head.flow)) await driver.bind(loaded);
+      if (resumes && storage.flows.has(this.flow))
+        await storage.versionFor(loaded.journal, this.flow);
       return store.post(this.id, {
-        data: this.sight.journal.values.codec.encode(post),
-        at: this.view.clock.now(),
+        data: encodePost(this.view.journal.codec, post),
+        at: this.execution.clock.now(),
         request: post.type === "answer" ? post.request : undefined,
         status: post.type === "answer" || post.type === "retry" ? ChainStatus.START : undefined,
       });
@@ -177,31 +224,26 @@ export class StoredHost implements Host {
   }
 
   private async notify(cause: "start" | Post["type"], wait: boolean): Promise<void> {
-    const { active, changes, nudges, options } = this.driver;
-    changes.announce(this.id);
-    active.get(this.id)?.checkInbox();
-    if (!wait) for (const nudge of nudges) nudge(this.id);
+    const { storage, leases, scheduler } = this.services;
+    storage.changes.announce(this.id);
+    leases.runs.get(this.id)?.checkInbox();
+    if (!wait) this.services.nudgeWorkers(this.id);
     // It is stored already, and a scheduler must find it by itself in any case.
-    await options.scheduler?.notify(this.id, cause).catch((e) => report(this.sight.settings, e));
+    await scheduler?.notify(this.id, cause).catch((error) => report(this.view.settings, error));
   }
 
   private rest(start?: Found): Promise<void> {
-    return this.waitFor(() => bringToRest(this.driver, this.sight, start));
+    return this.waitFor(() => bringToRest(this.services, this.view, start));
   }
 
   /** While a call waits, the handle's signal cancels the chain and its listeners miss nothing. */
   private async waitFor(work: () => Promise<void>): Promise<void> {
-    const { sight } = this;
     const { signal } = this.options;
-    const cancel = (): unknown => this.heedSignal().catch((e) => report(sight.settings, e));
+    const cancel = (): unknown => this.heedSignal().catch((e) => report(this.view.settings, e));
     const unwatch = signal && !signal.aborted ? watchSignal(signal, cancel) : ignore;
-    sight.waiting++;
     try {
-      if (signal?.aborted) await this.heedSignal();
-      await work();
-      await sight.feed?.caughtUp;
+      await this.view.whileWaiting(signal?.aborted ? () => this.heedSignal().then(work) : work);
     } finally {
-      sight.waiting--;
       unwatch();
     }
   }
@@ -211,4 +253,11 @@ export class StoredHost implements Host {
     if (signal?.aborted && !isFinal(this.status))
       await this.send(cancellation(signal.reason), false);
   }
+}
+
+/** What a worker does with a chain. The listeners in its flow get a handle of their own. */
+export function runIfFree(services: Services, id: string): Promise<void> {
+  const host = new StoredHost(services, id, undefined, {});
+  new Chain(host);
+  return host.runIfFree();
 }

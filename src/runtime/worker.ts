@@ -1,25 +1,25 @@
-import { toMilliseconds } from "../core/duration.js";
+import type { Attendee, Clock } from "../core/clock.js";
 import { FlowError } from "../core/errors.js";
-import { checkSlips } from "../core/options.js";
+import { nextTurn } from "../core/event-loop.js";
 import { deferred, waitAtMost } from "../core/promises.js";
-import { nextTurn } from "../engine/turn.js";
 import { POLL_MS } from "./changes.js";
-import type { Drive } from "./drive.js";
+import { drainTime, drainWorker } from "./draining.js";
 import { DueChains } from "./due-chains.js";
 import type { DrainOptions, Engine, Worker } from "./scheduler.js";
 
-/** How long a chain is passed over after this process could not drive it. */
+/** How long a chain is passed over after this process could not run it. */
 const SET_ASIDE_MS = { fault: 1000, misfit: 60_000 };
 const LONGEST_BACKOFF_MS = 2000;
 
-export function drainTime(options: DrainOptions = {}): number {
-  checkSlips("close or stop", options, ["timeout"]);
-  const { timeout = "30s" } = options;
-  return toMilliseconds(timeout, "timeout");
+interface PollingOptions {
+  readonly concurrency: number;
+  /** The flow of a chain that is running in this process. */
+  readonly flowOf: (chainId: string) => string | undefined;
+  readonly clock: Clock | undefined;
 }
 
-/** Polls the store for chains that are due, and drives up to `concurrency` of them at once. */
-export class PollingWorker implements Worker {
+/** Polls the store for chains that are due, and runs up to `concurrency` of them at once. */
+export class PollingWorker implements Worker, Attendee {
   private readonly running = new Map<string, Promise<void>>();
   private readonly due: DueChains;
   private nudged = deferred();
@@ -28,20 +28,19 @@ export class PollingWorker implements Worker {
 
   constructor(
     private readonly engine: Engine,
-    private readonly active: ReadonlyMap<string, Drive>,
-    private readonly concurrency: number,
-    /** Lets the runtime know of it for as long as it polls. Returns a way to leave. */
-    enlist: (worker: PollingWorker) => () => void,
+    private readonly options: PollingOptions,
   ) {
-    this.due = new DueChains(engine.store, engine.flows, () => this.flowsByChain());
-    this.polling = this.poll().finally(enlist(this));
+    const flowsByChain = () =>
+      new Map([...this.running.keys()].map((id) => [id, options.flowOf(id)]));
+    this.due = new DueChains(engine.store, engine.flows, flowsByChain);
+    this.polling = this.poll().finally(options.clock?.attend?.(this));
   }
 
   /** Has it look for work now. A chain that it set aside gets another try, as for a cancel. */
-  readonly nudge = (chainId?: string): void => {
+  nudge(chainId?: string): void {
     if (chainId !== undefined) this.due.reconsider(chainId);
     this.nudged.resolve();
-  };
+  }
 
   /** When it will next take a chain, if that is by `until`. A test clock asks this. */
   async nextDue(until: number): Promise<number | undefined> {
@@ -59,12 +58,7 @@ export class PollingWorker implements Worker {
     this.stopping = true;
     this.nudge();
     await this.polling;
-    // A chain that was still being loaded is only there to drain a moment later.
-    const deadline = Date.now() + ms;
-    while (this.running.size > 0) {
-      await this.engine.drain(this.running.keys(), Math.max(deadline - Date.now(), 0));
-      await waitAtMost(10, Promise.all(this.running.values()));
-    }
+    await drainWorker(this.engine, ms, () => [...this.running]);
   }
 
   private async poll(): Promise<void> {
@@ -85,14 +79,7 @@ export class PollingWorker implements Worker {
   }
 
   private freeSlots(): number {
-    let used = 0;
-    for (const id of this.running.keys()) if (!this.active.get(id)?.isIdle) used++;
-    return this.concurrency - used;
-  }
-
-  private flowsByChain(): Map<string, string | undefined> {
-    const flowOf = (drive: Drive | undefined) => (drive?.isIdle ? undefined : drive?.flow);
-    return new Map([...this.running.keys()].map((id) => [id, flowOf(this.active.get(id))]));
+    return this.options.concurrency - this.running.size;
   }
 
   private async takeDue(): Promise<void> {

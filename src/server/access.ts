@@ -1,7 +1,7 @@
 import { timingSafeEqual } from "hono/utils/buffer";
 import { FlowError } from "../core/errors.js";
 import { describeType } from "../core/plain.js";
-import type { ChainSummary } from "../engine/store.js";
+import type { ChainSummary } from "../journal/index.js";
 import type { RequestStateJson } from "./api-types.js";
 import { Refusal } from "./refusal.js";
 

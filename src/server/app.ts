@@ -2,9 +2,7 @@ import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
 import { FlowError } from "../core/errors.js";
 import { checkCount, checkOptions } from "../core/options.js";
-import { describeType } from "../core/plain.js";
-import { report } from "../engine/settings.js";
-import { driverOf, type Flows, type Runtime } from "../runtime/runtime.js";
+import { controlOf, type Flows, type Runtime } from "../runtime/index.js";
 import { Access, type AccessOptions } from "./access.js";
 import { agUiRoute } from "./ag-ui/route.js";
 import { findSummary, requestState } from "./chain-state.js";
@@ -99,11 +97,7 @@ export function prefixOf(basePath = ""): string {
  */
 export function createApp<F extends Flows>(given: Runtime<F>, options: AppOptions = {}): App {
   const runtime = given as Runtime;
-  const driver = driverOf(runtime);
-  if (!driver) {
-    const message = `createApp takes a Runtime of this copy of Batonflow, not ${describeType(given)}.`;
-    throw new FlowError("INVALID_ARGUMENT", message);
-  }
+  const control = controlOf(runtime);
   checkOptions("createApp", options, [...APP_OPTIONS, "signal"], "INVALID_ARGUMENT");
   const { bodyLimit = 10 * 2 ** 20, studio = true, signal } = options;
   checkCount("bodyLimit", bodyLimit, 1, "INVALID_ARGUMENT");
@@ -112,7 +106,7 @@ export function createApp<F extends Flows>(given: Runtime<F>, options: AppOption
   }
   const prefix = prefixOf(options.basePath);
   const access = new Access(options);
-  const log = (error: unknown): void => report(driver.options.settings, error);
+  const log = (error: unknown): void => control.report(error);
   const hasUsers = access.authorize !== undefined;
 
   async function admit(
@@ -165,7 +159,7 @@ export function createApp<F extends Flows>(given: Runtime<F>, options: AppOption
   }
   app.use(`${api}/*`, async (context, next) => {
     await access.screen(context.req.raw);
-    if (driver.closed) throw stopping();
+    if (control.isClosed) throw stopping();
     await next();
   });
   for (const route of ROUTES) app.on(route.method, api + route.path, (c) => dispatch(route, c));
@@ -184,7 +178,8 @@ export function createApp<F extends Flows>(given: Runtime<F>, options: AppOption
   app.notFound(unknown);
   app.onError((error) => {
     // A closed runtime refuses with INVALID_STATE, whose 409 would tell the caller to give up.
-    const overtaken = driver.closed && error instanceof FlowError && error.code === "INVALID_STATE";
+    const overtaken =
+      control.isClosed && error instanceof FlowError && error.code === "INVALID_STATE";
     return errorResponse(overtaken ? stopping() : error, log);
   });
 

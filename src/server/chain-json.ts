@@ -1,9 +1,9 @@
+import type { Chain } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
+import type { ChainEvent } from "../core/events.js";
+import type { InputRequest } from "../core/request.js";
 import { ChainStatus } from "../core/status.js";
 import type { Usage } from "../core/usage.js";
-import type { Chain } from "../engine/chain/chain.js";
-import type { ChainEvent } from "../engine/events.js";
-import type { InputRequest } from "../engine/request.js";
 import type {
   ChainJson,
   ErrorJson,

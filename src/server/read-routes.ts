@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { ChainStatus, isFinal } from "../core/status.js";
-import { inputSchemaOf, shapeOf } from "../engine/shape.js";
-import { driverOf } from "../runtime/runtime.js";
+import { inputSchemaOf, shapeOf } from "../engine/index.js";
+import { controlOf } from "../runtime/index.js";
 import type { InboxItemJson } from "./api-types.js";
 import { eventJson, requestJson } from "./chain-json.js";
-import { chainDetail, findSummary, inspect, requestState, summaryJson } from "./chain-state.js";
+import { chainDetail, findSummary, requestState, summaryJson } from "./chain-state.js";
 import { Refusal } from "./refusal.js";
 import { checked, type Route, route } from "./route.js";
 import * as schemas from "./schemas.js";
@@ -53,9 +53,11 @@ export const readRoutes: Route[] = [
     action: "describe",
     response: { status: 200, schema: schemas.flows },
     handle({ runtime }) {
-      const flows = [...driverOf(runtime).options.flows].flatMap(([name, [node]]) =>
-        node ? { name, shape: shapeOf(node), inputSchema: inputSchemaOf(node) ?? null } : [],
-      );
+      const control = controlOf(runtime);
+      const flows = control.flowNames.map((name) => {
+        const node = control.flow(name);
+        return { name, shape: shapeOf(node), inputSchema: inputSchemaOf(node) ?? null };
+      });
       return Response.json(flows);
     },
   }),
@@ -141,9 +143,9 @@ export const readRoutes: Route[] = [
     async handle({ runtime, request, params, query, stream }) {
       const last = request.headers.get("last-event-id");
       const after = last ? await checked("Last-Event-ID", cursor, last) : query.after;
-      const { chain, view } = await inspect(runtime, params.id);
+      const chain = await runtime.open(params.id);
       // An EventSource reconnects after every other ending.
-      if (isFinal(chain.status) && after >= view.seq) return new Response(null, { status: 204 });
+      if (isFinal(chain.status) && after >= chain.seq) return new Response(null, { status: 204 });
       return stream(async function* (signal) {
         for await (const event of chain.events({
           after,

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { FlowError, messageOf } from "../core/errors.js";
 import { validate } from "../core/schema.js";
-import type { Runtime } from "../runtime/runtime.js";
+import type { Runtime } from "../runtime/index.js";
 import type { Intent } from "./access.js";
 import { Refusal } from "./refusal.js";
 

@@ -1,36 +1,39 @@
 import { z } from "zod";
+import type { Shape } from "../core/shape.js";
 import { ChainStatus } from "../core/status.js";
-import type * as Api from "./api-types.js";
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+export type StatusName = keyof typeof ChainStatus;
 
 /** The schemas that the OpenAPI document refers to by name. */
 export const components = z.registry<{ id: string }>();
 
-/** Naming the type makes the compiler hold each schema to the JSON it describes. */
-function named<T>(id: string, schema: z.ZodType<T>): z.ZodType<T> {
+function named<S extends z.ZodType>(id: string, schema: S): S {
   components.add(schema, { id });
   return schema;
 }
 
-const json = z.any();
+const json: z.ZodType<Json> = z.any();
 const jsonObject = z.record(z.string(), json);
 const time = z.number().describe("Milliseconds since the epoch");
-const figure = z.number().nullable();
+const figure = z.number().nullable().describe("Null when a model did not report it");
 
 const labels = z.record(z.string(), z.string());
 
 export const statusNames = Object.values(ChainStatus).filter(
   (name) => typeof name === "string",
-) as Api.StatusName[];
+) as StatusName[];
 
-const status = named<Api.StatusName>("Status", z.enum(statusNames));
+const status = named("Status", z.enum(statusNames));
 
-const error = named<Api.ErrorJson>(
+export const error = named(
   "Error",
   z.object({
     code: z.string(),
     message: z.string(),
     path: z.string().nullable(),
-    cause: json.optional(),
+    cause: json.optional().describe("What the step threw, without its stack"),
   }),
 );
 
@@ -49,15 +52,17 @@ const requestFields = {
   ),
   createdAt: time,
   deadline: time.nullable(),
-  reason: z.string().optional(),
-  details: json.optional(),
+  reason: z.string().optional().describe("Why it is being asked again"),
+  details: json.optional().describe("What to show with it, such as a tool call"),
 };
+
+export const request = named("Request", z.object(requestFields));
 
 const chainFields = {
   id: z.string(),
   status,
   result: json,
-  requests: z.array(named<Api.RequestJson>("Request", z.object(requestFields))),
+  requests: z.array(request),
   error: error.nullable(),
 };
 
@@ -68,30 +73,30 @@ const summaryFields = {
   labels,
   createdAt: time,
   updatedAt: time,
-  wakeAt: time.nullable(),
+  wakeAt: time.nullable().describe("When it next has something to do, if nothing is running it"),
 };
 
-const shape: z.ZodType<Api.ShapeJson> = named<Api.ShapeJson>(
+const shape: z.ZodType<Shape> = named(
   "Shape",
   z.object({
     kind: z.string(),
     name: z.string().optional(),
-    path: z.string(),
-    label: z.string().optional(),
+    path: z.string().describe("With * for an item's index, and without round numbers"),
+    label: z.string().optional().describe("Its branch key, field or graph key in its parent"),
     children: z.array(z.lazy(() => shape)).optional(),
     edges: z
-      .array(z.object({ from: z.string(), to: z.string(), conditional: z.boolean().optional() }))
+      .array(z.object({ from: z.string(), to: z.string(), conditional: z.boolean() }))
       .optional(),
   }),
 );
 
-export const failure = named<Api.ErrorResponse>("ErrorResponse", z.object({ error }));
+export const failure = named("ErrorResponse", z.object({ error }));
 
-export const chain = named<Api.ChainJson>("Chain", z.object(chainFields));
+export const chain = named("Chain", z.object(chainFields));
 
-export const chains = named<Api.ChainSummaryJson[]>("Chains", z.array(z.object(summaryFields)));
+export const chains = named("Chains", z.array(z.object(summaryFields)));
 
-export const chainDetail = named<Api.ChainDetailJson>(
+export const chainDetail = named(
   "ChainDetail",
   z.object({
     ...chainFields,
@@ -105,35 +110,42 @@ export const chainDetail = named<Api.ChainDetailJson>(
       totalTokens: figure,
       cost: figure,
     }),
-    seq: z.number(),
+    seq: z.number().describe("That of the latest event that this state includes"),
     waits: z.array(
-      z.object({ path: z.string(), name: z.string().nullable(), deadline: time.nullable() }),
+      z.object({
+        path: z.string(),
+        name: z.string().nullable().describe("Null for a sleep"),
+        deadline: time.nullable(),
+      }),
     ),
   }),
 );
 
-export const inbox = named<Api.InboxItemJson[]>(
+export const inbox = named(
   "Inbox",
   z.array(z.object({ ...requestFields, flow: z.string(), labels })),
 );
 
-export const requestState = named<Api.RequestStateJson>(
+export const requestState = named(
   "RequestState",
   z.object({
     ...requestFields,
     state: z.enum(["open", "answered", "expired", "withdrawn"]),
     by: z.string().nullable(),
     variables: jsonObject.nullable(),
-    closedAt: time.nullable(),
+    closedAt: time.nullable().describe("Null until a worker has taken the answer"),
   }),
 );
 
-export const flows = named<Api.FlowJson[]>(
+export const flows = named(
   "Flows",
   z.array(z.object({ name: z.string(), shape, inputSchema: jsonObject.nullable() })),
 );
 
-export const caller = named<Api.CallerJson>("Caller", z.object({ user: z.string().nullable() }));
+export const caller = named(
+  "Caller",
+  z.object({ user: z.string().nullable().describe("The name that authorize gave") }),
+);
 
 export const event = named(
   "Event",

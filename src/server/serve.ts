@@ -4,8 +4,7 @@ import type { Duration } from "../core/duration.js";
 import { FlowError, messageOf } from "../core/errors.js";
 import { checkCount, checkName, checkOptions } from "../core/options.js";
 import { deferred, waitAtMost } from "../core/promises.js";
-import type { Flows, Runtime } from "../runtime/runtime.js";
-import { drainTime } from "../runtime/worker.js";
+import { drainTime, type Flows, type Runtime } from "../runtime/index.js";
 import { isLoopback } from "./access.js";
 import { APP_OPTIONS, type AppOptions, createApp, prefixOf } from "./app.js";
 

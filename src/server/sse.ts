@@ -1,6 +1,6 @@
+import { nextTurn } from "../core/event-loop.js";
 import { deferred, waitAtMost } from "../core/promises.js";
 import { watchSignal } from "../core/signal.js";
-import { nextTurn } from "../engine/turn.js";
 
 /** Proxies commonly drop a connection after 30 s or more of silence. */
 const HEARTBEAT_MS = 15_000;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Chain } from "../engine/chain/chain.js";
+import type { Chain } from "../chain/index.js";
 import { chainJson } from "./chain-json.js";
 import { cancelChain, startChain } from "./chain-state.js";
 import { type Call, type Route, route } from "./route.js";

@@ -1,5 +1,5 @@
 import type { ChainStatus } from "../core/status.js";
-import type { ChainSummary } from "../engine/store.js";
+import type { ChainSummary } from "../journal/index.js";
 
 /** The columns of a listing, which both SQL stores name alike. */
 export interface SummaryRow {

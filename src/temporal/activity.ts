@@ -1,6 +1,6 @@
 import { waitAtMost } from "../core/promises.js";
 import { ChainStatus, isFinal } from "../core/status.js";
-import type { Engine } from "../runtime/scheduler.js";
+import { drainWorker, type Engine } from "../runtime/index.js";
 import type { Activities, Rest } from "./protocol.js";
 
 export const HEARTBEAT_MS = 1000;
@@ -11,7 +11,7 @@ const LEASE_POLL_MS = 250;
  * Temporal may miss a dead worker's heartbeats before the lease runs out, or give up on a slow one.
  * Only the lease decides who drives, so a cancelled activity stops waiting but not driving.
  */
-async function turn(engine: Engine, chainId: string, isOver: () => boolean): Promise<Rest> {
+async function driveToRest(engine: Engine, chainId: string, isOver: () => boolean): Promise<Rest> {
   for (let driven = false; ; ) {
     const head = await engine.store.head(chainId);
     if (!head) return { ended: true };
@@ -31,9 +31,9 @@ async function turn(engine: Engine, chainId: string, isOver: () => boolean): Pro
   }
 }
 
-/** The turns that one worker is taking. */
-export class Turns {
-  /** Chain ids, by the turn. An attempt that Temporal gave up on can overlap with its retry. */
+/** The activities that one worker is running. */
+export class RunningActivities {
+  /** Chain ids, by the activity. An attempt that Temporal gave up on can overlap with its retry. */
   readonly running = new Map<Promise<Rest>, string>();
   stopping = false;
 
@@ -46,7 +46,7 @@ export class Turns {
         const context = Context.current();
         const beating = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
         const isOver = (): boolean => this.stopping || context.cancellationSignal.aborted;
-        const taken = turn(this.engine, chainId, isOver);
+        const taken = driveToRest(this.engine, chainId, isOver);
         this.running.set(taken, chainId);
         try {
           return await taken;
@@ -65,11 +65,6 @@ export class Turns {
   /** Resolves when every chain is at rest or handed back. */
   async drain(ms: number): Promise<void> {
     this.stopping = true;
-    const deadline = Date.now() + ms;
-    // A chain that was still being loaded is only there to drain a moment later.
-    while (this.running.size > 0) {
-      await this.engine.drain(this.running.values(), Math.max(deadline - Date.now(), 0));
-      await waitAtMost(10, Promise.allSettled(this.running.keys()));
-    }
+    await drainWorker(this.engine, ms, () => [...this.running].map(([done, id]) => [id, done]));
   }
 }

@@ -1,4 +1,4 @@
-import type { Scheduler } from "../runtime/scheduler.js";
+import type { Scheduler } from "../runtime/index.js";
 import { checkInstalled } from "./faults.js";
 import { Notifier } from "./notifier.js";
 import { type TemporalOptions, targetOf } from "./options.js";

@@ -1,4 +1,4 @@
-import type { Engine } from "../runtime/scheduler.js";
+import type { Engine } from "../runtime/index.js";
 import type { Notifier } from "./notifier.js";
 
 /** How long a chain is left to the signal that should be on its way. */

@@ -3,9 +3,8 @@ import { extname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { ignore, waitAtMost } from "../core/promises.js";
-import type { DrainOptions, Engine, Worker } from "../runtime/scheduler.js";
-import { drainTime } from "../runtime/worker.js";
-import { HEARTBEAT_MS, Turns } from "./activity.js";
+import { type DrainOptions, drainTime, type Engine, type Worker } from "../runtime/index.js";
+import { HEARTBEAT_MS, RunningActivities } from "./activity.js";
 import { explain } from "./faults.js";
 import type { Notifier } from "./notifier.js";
 import type { Target } from "./options.js";
@@ -35,7 +34,7 @@ async function loadSdk(): Promise<typeof import("@temporalio/worker")> {
 
 /** Takes its chains from a Temporal task queue, and sweeps the store for any that are not in it. */
 export class TemporalWorker implements Worker {
-  private readonly turns: Turns;
+  private readonly activities: RunningActivities;
   private readonly stopped = new AbortController();
   private readonly loops: Promise<unknown>;
 
@@ -45,7 +44,7 @@ export class TemporalWorker implements Worker {
     notifier: Notifier,
     private readonly concurrency: number,
   ) {
-    this.turns = new Turns(engine);
+    this.activities = new RunningActivities(engine);
     const sweep = new Sweep(engine, notifier);
     const unwatch = engine.watch((id) => sweep.forget(id));
     this.loops = Promise.all([
@@ -55,7 +54,7 @@ export class TemporalWorker implements Worker {
   }
 
   async stop(options?: DrainOptions): Promise<void> {
-    const drained = this.turns.drain(drainTime(options));
+    const drained = this.activities.drain(drainTime(options));
     this.stopped.abort();
     await drained;
     await waitAtMost(FAREWELL_MS, this.loops);
@@ -67,11 +66,15 @@ export class TemporalWorker implements Worker {
 
   /** Runs `work` again after each failure, until it returns or the worker stops. */
   private async persist(work: () => Promise<void>): Promise<void> {
-    for (let pause = 500; !this.turns.stopping; pause = Math.min(pause * 2, LONGEST_BACKOFF_MS)) {
+    for (
+      let pause = 500;
+      !this.activities.stopping;
+      pause = Math.min(pause * 2, LONGEST_BACKOFF_MS)
+    ) {
       try {
         return await work();
       } catch (error) {
-        if (!this.turns.stopping) this.engine.report(error);
+        if (!this.activities.stopping) this.engine.report(error);
       }
       await this.pause(pause);
     }
@@ -82,13 +85,13 @@ export class TemporalWorker implements Worker {
     const sdk = await loadSdk();
     const connection = await sdk.NativeConnection.connect(this.target.connection);
     try {
-      if (this.turns.stopping) return;
+      if (this.activities.stopping) return;
       const worker = await sdk.Worker.create({
         connection,
         namespace,
         taskQueue,
         workflowsPath: fileURLToPath(WORKFLOW_FILE),
-        activities: await this.turns.activities(),
+        activities: await this.activities.activities(),
         maxConcurrentActivityTaskExecutions: Math.min(this.concurrency, 10_000),
         maxHeartbeatThrottleInterval: HEARTBEAT_MS,
         maxCachedWorkflows: 500,
@@ -96,7 +99,7 @@ export class TemporalWorker implements Worker {
         stickyQueueScheduleToStartTimeout: "2s",
       });
       const running = worker.run();
-      const stop = this.turns.stopping || once(this.stopped.signal, "abort");
+      const stop = this.activities.stopping || once(this.stopped.signal, "abort");
       await Promise.race([running, stop]);
       if (worker.getState() === "RUNNING") worker.shutdown();
       await running;
@@ -107,8 +110,8 @@ export class TemporalWorker implements Worker {
 
   /** A busy worker sweeps little: with a backlog, most overdue chains are in the queue already. */
   private async sweep(sweep: Sweep): Promise<void> {
-    while (!this.turns.stopping) {
-      const free = Math.min(this.concurrency - this.turns.running.size, LARGEST_SWEEP);
+    while (!this.activities.stopping) {
+      const free = Math.min(this.concurrency - this.activities.running.size, LARGEST_SWEEP);
       const more = await sweep.run(Math.max(free, 1));
       await this.pause(SWEEP_MS[more && free > 0 ? "behind" : "idle"]);
     }

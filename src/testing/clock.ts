@@ -1,13 +1,11 @@
-import type { Clock } from "../core/clock.js";
+import type { Attendee, Clock } from "../core/clock.js";
 import { type Duration, toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
+import { nextTurn } from "../core/event-loop.js";
 import { checkOptions } from "../core/options.js";
 import { ignore, waitAtMost } from "../core/promises.js";
-import { attemptsAtWork } from "../engine/activity.js";
-import type { Execution } from "../engine/execution.js";
-import { nextTurn } from "../engine/turn.js";
 
-export interface TestClockOptions {
+interface TestClockOptions {
   /** Where it starts. By default, at the real time. */
   now?: Date | number;
   /** How long, in real time, `advance` waits for a step before it takes it to hang. Default 1 s. */
@@ -23,16 +21,9 @@ export interface TestClock extends Clock {
   advance(duration: Duration): Promise<void>;
 }
 
-/** What attends the clock: an execution has a `root`, a worker `nextDue`, and the rest `isBusy`. */
-interface Party {
-  readonly root?: Execution["root"];
-  readonly isBusy?: boolean;
-  nextDue?(until: number): Promise<number | undefined>;
-}
-
 class SteppedClock implements TestClock {
   private readonly timers = new Set<{ time: number; fire: () => void }>();
-  private readonly parties = new Set<Party>();
+  private readonly parties = new Set<Attendee>();
   private readonly firstSeen = new WeakMap<object, number>();
   /** Shows whether anything began while the workers were being asked. */
   private comings = 0;
@@ -55,7 +46,7 @@ class SteppedClock implements TestClock {
     return () => void cancel();
   }
 
-  attend(party: Party): () => void {
+  attend(party: Attendee): () => void {
     this.parties.add(party);
     this.comings++;
     return () => void this.parties.delete(party);
@@ -93,7 +84,7 @@ class SteppedClock implements TestClock {
     let busy = false;
     for (const party of this.parties) {
       busy ||= party.isBusy === true;
-      for (const attempt of party.root ? attemptsAtWork(party.root.execution) : []) {
+      for (const attempt of party.stepsAtWork?.() ?? []) {
         const since = this.firstSeen.get(attempt) ?? now;
         this.firstSeen.set(attempt, since);
         busy ||= now - since < this.patienceMs;

@@ -1,4 +1,4 @@
-import type { LanguageModel } from "../agent/language-model.js";
+import type { LanguageModel } from "../agent/index.js";
 import { FlowError } from "../core/errors.js";
 import { type FinishReason, Message, type Part, type Role } from "../core/message.js";
 import type { ModelOptions } from "../core/model-options.js";

@@ -1,4 +1,4 @@
-import type { Store } from "../engine/store.js";
+import type { Store } from "../journal/index.js";
 import { inboxRules } from "./conformance/inbox.js";
 import { journalRules } from "./conformance/journal.js";
 import { leaseRules } from "./conformance/leases.js";

@@ -133,25 +133,29 @@ describe("a failing call", () => {
     expect(servers.map(({ requests }) => requests.length)).toEqual([3, 1, 1, 1]);
   });
 
-  it("leaves no key, header or request in the store", async () => {
-    const { model } = await serve(
-      refuses(401, { "set-cookie": "cookie-value" }, `Bad key ${KEY} or tenant-secret`),
-    );
-    const file = join(scratch(), "chains.db");
-    const flow = agent("a", { model, instructions: "private-instructions" });
-    const runtime = runtimeFor({ flows: { flow }, store: sqlite(file) });
-    const chain = runtime.chain("flow", {
-      modelOptions: { headers: { "x-tenant": "tenant-secret" } },
-    });
-    await chain.execute("x");
-    expect(chain.error.message).toContain(
-      'Model "compatible/m" answered with status 401: Bad key [hidden] or [hidden]',
-    );
-    await runtime.close();
-    const stored = readFileSync(file, "latin1");
-    expect(stored).toContain("Bad key");
-    expect(stored).not.toMatch(/sk-test|tenant-secret|cookie-value|private-instructions/);
-  });
+  it.each([true, false])(
+    "stores no key or header, with recordRequests %s",
+    async (recordRequests) => {
+      const { model } = await serve(
+        refuses(401, { "set-cookie": "cookie-value" }, `Bad key ${KEY} or tenant-secret`),
+      );
+      const file = join(scratch(), "chains.db");
+      const flow = agent("a", { model, instructions: "private-instructions" });
+      const runtime = runtimeFor({ flows: { flow }, store: sqlite(file), recordRequests });
+      const chain = runtime.chain("flow", {
+        modelOptions: { headers: { "x-tenant": "tenant-secret" } },
+      });
+      await chain.execute("x");
+      expect(chain.error.message).toContain(
+        'Model "compatible/m" answered with status 401: Bad key [hidden] or [hidden]',
+      );
+      await runtime.close();
+      const stored = readFileSync(file, "latin1");
+      expect(stored).toContain("Bad key");
+      expect(stored).not.toMatch(/sk-test|tenant-secret|cookie-value/);
+      expect(stored.includes("private-instructions")).toBe(recordRequests);
+    },
+  );
 });
 
 describe("a cancel", () => {

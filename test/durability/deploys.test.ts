@@ -11,7 +11,7 @@ import {
 import { testClock } from "batonflow/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { driverOf } from "../../src/runtime/runtime.js";
+import { controlOf } from "../../src/runtime/runtime.js";
 import { runtimeFor } from "../support/harness.js";
 
 const add = (name) => step(name, (text) => `${text}${name}`);
@@ -185,7 +185,7 @@ test("new chains start on the first version, and stored ones resume on the first
 
 test("a drained chain's next step has not begun, so a deploy may put another before it", async () => {
   const store = memoryStore();
-  const halt = step("a", () => driverOf(first).halt() ?? "a");
+  const halt = step("a", () => controlOf(first).halt() && "a");
   const first = runtimeFor({ flows: { flow: sequential(halt, b) }, store });
   await expect(first.chain("flow", { id: "c" }).execute("")).rejects.toThrow(/runtime is closed/);
   const next = runtimeFor({ flows: { flow: sequential(a, x, b) }, store });

@@ -116,15 +116,22 @@ test("a step that kills five processes in a row ends in CRASH_LOOP, and can be r
   expect(effects()).toEqual(["first", ...Array(6).fill("second"), "third"]);
 });
 
-test("a step that kills its process is stopped, though a step beside it makes progress", async () => {
-  const { start, effects, runtime } = stage();
-  const orders = { task: "execute", flow: "polled", lease, signals: { poison: "SIGKILL" } };
-  for (let life = 0; life < 5; life++) expect(await start(orders).ending).toHaveProperty("signal");
-  expect(await start(orders).ending).toEqual({ status: "ERROR" });
-  const { error } = await runtime().open("c");
-  expect(error).toMatchObject({ code: "CRASH_LOOP", path: "parallel/1/poison" });
-  expect(effects()).toHaveLength(5);
-});
+test.each([
+  ["polled", "parallel/1/poison"],
+  ["polledOnce", "step/poison"],
+])(
+  "what kills its process is stopped, though a step beside it makes progress: %s",
+  async (flow, path) => {
+    const { start, effects, runtime } = stage();
+    const orders = { task: "execute", flow, lease, signals: { poison: "SIGKILL" } };
+    for (let life = 0; life < 5; life++)
+      expect(await start(orders).ending).toHaveProperty("signal");
+    expect(await start(orders).ending).toEqual({ status: "ERROR" });
+    const { error } = await runtime().open("c");
+    expect(error).toMatchObject({ code: "CRASH_LOOP", path });
+    expect(effects()).toHaveLength(5);
+  },
+);
 
 test("a chain that kills its worker is stopped alone, and its neighbours finish", async () => {
   const { start, effects, runtime } = stage();

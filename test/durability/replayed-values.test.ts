@@ -13,6 +13,15 @@ class HttpError extends Error {
     config: { headers: { Authorization: "SECRET" }, adapter() {} },
     stream: Object.assign(new EventEmitter(), { key: "SECRET" }),
   };
+  upstream = {
+    url: "https://user:SECRET@example.com/?key=SECRET",
+    headers: { cookie: "SECRET" },
+    json() {},
+  };
+  pool = new (class Pool {
+    address = "SECRET";
+    query() {}
+  })();
   get status() {
     return this.#status;
   }
@@ -82,6 +91,25 @@ test.each([
       response.data.errors[0].code,
     ],
     [503, "7", "busy"],
+  ],
+  [
+    "a tagged failure",
+    () =>
+      new (class {
+        _tag = "NotFound";
+      })(),
+    (e) => e._tag,
+    "NotFound",
+  ],
+  [
+    "a subclass with an inherited code",
+    () => {
+      class Late extends TypeError {}
+      Late.prototype.code = "LATE";
+      return new Late();
+    },
+    (e) => [e.code, e instanceof TypeError],
+    ["LATE", true],
   ],
 ])("%s that a step catches reads the same on replay", async (_, make, read, expected) => {
   const { seen, stored } = await catchTwice(make, read);

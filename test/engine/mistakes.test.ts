@@ -50,6 +50,13 @@ test("keys that were not meant for a run still pass", async () => {
   expect(await echo.run(1, options)).toBe(1);
   expect(await Promise.all([1, 2].map(echo.run))).toEqual([1, 2]);
   expect(await new Chain(echo, options).execute(1, options)).toBe(ChainStatus.FINISHED_NORMAL);
+  const ofTool = { toolCallId: "1", messages: [], abortSignal: new AbortController().signal };
+  for (const extra of [
+    ofTool,
+    { content: "", uid: 1, limit: 5, budget: { cost: 1, currency: "EUR" } },
+  ]) {
+    expect(await echo.run(1, extra)).toBe(1);
+  }
   const forwards = { run: (input, given) => new Chain(echo).execute(input, given) };
   expect(await step("outer", (_, ctx) => ctx.run(forwards, 1)).run()).toBe(
     ChainStatus.FINISHED_NORMAL,
@@ -65,6 +72,8 @@ describe.each(HOMES)("a chain $name", ({ make }) => {
     for (const [call, hint] of [
       [() => chain.resume({ go: true }, { requestId: "other" }), '"request"'],
       [() => chain.resume({ go: true }, { id: "other" }), '"request"'],
+      [() => chain.resume({ go: true }, { questionId: "other" }), '"request"'],
+      [() => chain.executeForResult(0, { signal }), "is made"],
       [() => chain.resume({ go: true }, "other"), "object of options"],
       [() => chain.wakeUp("x", 1, { wiat: false }), '"wait"'],
       [() => chain.cancel("why", { Wait: false }), '"wait"'],

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { ChainStatus, step } from "batonflow";
 import { testClock } from "batonflow/testing";
 import { describe, expect, test } from "vitest";
@@ -73,6 +74,45 @@ describe.each(HOMES)("Promise.race in a step, $name", ({ make }) => {
     await (await reopen()).wakeUp();
     expect(await (await reopen()).wakeUp("signature")).toBe(ChainStatus.FINISHED_NORMAL);
     expect(winners).toEqual(["delivered", "delivered", "delivered"]);
+  });
+
+  test("a wait keeps its win when the step does something of its own before the race", async () => {
+    const slow = gate();
+    const winners = [];
+    const { chain, reopen } = make(async (_, ctx) => {
+      const child = ctx.run(step("slow", slow.wait)).then(() => "child");
+      await delay(10);
+      winners.push(await Promise.race([child, ctx.sleep(0).then(() => "wait")]));
+      slow.open();
+      await child;
+      await ctx.waitFor("later");
+    });
+    await chain.execute();
+    await (await reopen()).wakeUp("later");
+    expect(winners).toEqual(["wait", "wait"]);
+  });
+
+  test("a sleep that timed a child out starts anew when the step is retried", async () => {
+    const call = (attempt) =>
+      step("call", (_, ctx) => (attempt === 1 ? aborted(ctx.signal) : "done"));
+    const flow = step("s", { retry: { delay: 0 } }, async (_, ctx) => {
+      const timeout = ctx.sleep(ctx.attempt === 1 ? 1 : "1h").then(() => Promise.reject("late"));
+      return Promise.race([ctx.run(call(ctx.attempt)), timeout]);
+    });
+    expect(await make(flow).chain.executeForResult()).toBe("done");
+  });
+
+  test("a step that polls with brief sleeps is not entered again for each", async () => {
+    let entries = 0;
+    const { chain } = make(async (_, ctx) => {
+      entries++;
+      for (let round = 0; round < 100; round++) {
+        await ctx.once("poll", () => round);
+        await ctx.sleep(3);
+      }
+    });
+    await chain.executeForResult();
+    expect(entries).toBeLessThan(20);
   });
 
   test("an answer that the schema refuses is asked again while a child runs", async () => {

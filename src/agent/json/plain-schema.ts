@@ -1,7 +1,8 @@
+import { fieldsOf, schemaAt } from "../../core/json-schema.js";
 import { isPlainObject } from "../../core/plain.js";
 import type { JsonSchema, Schema } from "../../core/schema.js";
 import { branchesOf } from "./read.js";
-import { defineSchema, fieldsOf, itemsOf, schemaAt } from "./schemas.js";
+import { defineSchema, itemsOf } from "./schemas.js";
 
 const TYPES = /^(object|array|string|number|integer|boolean|null)$/;
 

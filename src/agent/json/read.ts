@@ -1,17 +1,9 @@
+import { combine, fieldsOf, requiredOf, schemaAt } from "../../core/json-schema.js";
 import { isPlainObject } from "../../core/plain.js";
 import type { Checked, JsonSchema, Schema } from "../../core/schema.js";
 import { NATIVE_TYPE } from "./describe.js";
 import { parseJson } from "./parse.js";
-import {
-  combine,
-  fieldsOf,
-  itemsOf,
-  listAt,
-  requiredOf,
-  resolve,
-  schemaAt,
-  validateSent,
-} from "./schemas.js";
+import { itemsOf, listAt, resolve, validateSent } from "./schemas.js";
 
 const ISO_DATE = /^(\d{4}-\d\d-\d\d)([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d))?$/i;
 /** Ends a schema that refers to itself with no field or item in between. */

@@ -1,5 +1,5 @@
 import { messageOf } from "../../core/errors.js";
-import { isPlainObject } from "../../core/plain.js";
+import { schemaAt } from "../../core/json-schema.js";
 import { type Checked, type JsonSchema, type Schema, validate } from "../../core/schema.js";
 
 /** A Standard Schema made by hand, since the core loads no schema library. */
@@ -55,21 +55,8 @@ export function resolve(root: JsonSchema, reference: string): JsonSchema {
 }
 
 /** `true` and a missing schema both allow anything. */
-export function schemaAt(node: unknown): JsonSchema {
-  return isPlainObject(node) ? node : {};
-}
-
 export function listAt(node: unknown): JsonSchema[] {
   return Array.isArray(node) ? node.map(schemaAt) : [];
-}
-
-export function fieldsOf(json: JsonSchema): Record<string, JsonSchema> {
-  const entries = Object.entries(schemaAt(json.properties));
-  return Object.fromEntries(entries.map(([name, field]) => [name, schemaAt(field)]));
-}
-
-export function requiredOf({ required }: JsonSchema): string[] {
-  return Array.isArray(required) ? required : [];
 }
 
 /** The schemas of a tuple's places and of any further items, in either draft's spelling. */
@@ -77,19 +64,4 @@ export function itemsOf(json: JsonSchema): { places: JsonSchema[]; rest: unknown
   return Array.isArray(json.items)
     ? { places: listAt(json.items), rest: json.additionalItems }
     : { places: listAt(json.prefixItems), rest: json.items };
-}
-
-/** One schema that asks for all that `schemas` do. Of two values for a keyword, the first stands. */
-export function combine(schemas: readonly JsonSchema[]): JsonSchema {
-  const all: JsonSchema = Object.assign({}, ...schemas, ...schemas.toReversed());
-  if (!all.properties) return all;
-  const fields = schemas.map(fieldsOf);
-  const names = [...new Set(fields.flatMap(Object.keys))];
-  const properties = names.map((name) => [
-    name,
-    combine(fields.flatMap((each) => (Object.hasOwn(each, name) ? [schemaAt(each[name])] : []))),
-  ]);
-  all.properties = Object.fromEntries(properties);
-  if (all.required) all.required = [...new Set(schemas.flatMap(requiredOf))];
-  return all;
 }

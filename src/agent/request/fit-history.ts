@@ -6,7 +6,7 @@ import type { Dialect } from "./dialects.js";
 import { fitFile, inPlaceOf } from "./fit-files.js";
 import { pairCalls, type Turn } from "./pair-calls.js";
 
-export interface Target {
+interface Target {
   readonly dialect: Dialect;
   readonly providerOptions: NonNullable<ModelOptions["providerOptions"]>;
   /** The provider whose own calls, such as web searches, this request may hold. */

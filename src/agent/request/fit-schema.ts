@@ -1,15 +1,8 @@
+import { combine, fieldsOf, requiredOf, schemaAt } from "../../core/json-schema.js";
 import { isPlainObject } from "../../core/plain.js";
 import type { JsonSchema } from "../../core/schema.js";
 import { branchesOf } from "../json/read.js";
-import {
-  combine,
-  fieldsOf,
-  itemsOf,
-  listAt,
-  requiredOf,
-  resolve,
-  schemaAt,
-} from "../json/schemas.js";
+import { itemsOf, listAt, resolve } from "../json/schemas.js";
 import type { Feature, SchemaRules } from "./schema-rules.js";
 
 export interface FittedSchema {

@@ -5,7 +5,7 @@ import { toText, wellFormed } from "../text.js";
 import type { Turn } from "./pair-calls.js";
 
 /** How turns are written in the AI SDK's form. */
-export interface Spelling {
+interface Spelling {
   readonly version: LanguageModel["specificationVersion"];
   /** The name that a tool has on the wire. */
   nameOf(tool: string): string;

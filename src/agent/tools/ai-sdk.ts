@@ -1,8 +1,8 @@
+import type { Context } from "../../chain/index.js";
 import { FlowError, messageOf } from "../../core/errors.js";
 import { Message, type Part } from "../../core/message.js";
 import { describeType } from "../../core/plain.js";
 import type { JsonSchema, Schema } from "../../core/schema.js";
-import type { Context } from "../../engine/step/context.js";
 import { fromJsonSchema, isJsonSchema } from "../json/plain-schema.js";
 import { defineSchema, validateSent } from "../json/schemas.js";
 import { pairCalls } from "../request/pair-calls.js";

@@ -1,6 +1,6 @@
+import type { Context } from "../../chain/index.js";
 import { sameValue } from "../../core/equal.js";
 import { isPlainObject } from "../../core/plain.js";
-import type { Context } from "../../engine/step/context.js";
 import { defineSchema } from "../json/schemas.js";
 import { shorten, toText } from "../text.js";
 import type { PreparedTool } from "./definition.js";
@@ -14,7 +14,7 @@ export interface Decision {
   expired?: boolean;
 }
 
-export interface Proposal {
+interface Proposal {
   /** The model's arguments. */
   readonly sent: unknown;
   /** What the tool would run with. Absent on a call that release 0.1.0 asked about, which showed `sent`. */

@@ -1,17 +1,10 @@
+import { combine, fieldsOf, requiredOf } from "../../core/json-schema.js";
 import { isPlainObject } from "../../core/plain.js";
 import type { Checked, JsonSchema, Schema } from "../../core/schema.js";
-import type { Node } from "../../engine/node.js";
+import { foldInput, type Node } from "../../engine/index.js";
 import { type Description, describeSchema, publicForm } from "../json/describe.js";
 import { readBySchema } from "../json/read.js";
-import {
-  asField,
-  combine,
-  defineSchema,
-  fieldsOf,
-  needsField,
-  requiredOf,
-  validateSent,
-} from "../json/schemas.js";
+import { asField, defineSchema, needsField, validateSent } from "../json/schemas.js";
 import { toData } from "../text.js";
 
 /** What a tool takes. */
@@ -62,13 +55,6 @@ function listOf(item: Input): Input {
   return { describe, schema };
 }
 
-function joined(all: readonly JsonSchema[]): JsonSchema {
-  const json = combine(all);
-  return json.$defs
-    ? { ...json, $defs: Object.assign({}, ...all.map(({ $defs }) => $defs)) }
-    : json;
-}
-
 /** Every member of a `parallel` gets the same value, so it must suit them all. */
 function allOf(members: readonly Input[]): Input {
   const schema = defineSchema({}, async (value) => {
@@ -81,13 +67,13 @@ function allOf(members: readonly Input[]): Input {
     return { value: merged };
   });
   const describe = async (): Promise<JsonSchema> => {
-    return joined(await Promise.all(members.map((member) => member.describe())));
+    return combine(await Promise.all(members.map((member) => member.describe())));
   };
   return { describe, schema };
 }
 
 /** A `branch` gives its input to its condition and then to one runner, whose fields must be offered too. */
-function branchOf([condition, ...runners]: readonly (Input | undefined)[]): Input | undefined {
+function branchOf(condition: Input | undefined, runners: (Input | undefined)[]): Input | undefined {
   const declared = runners.filter((runner) => runner !== undefined);
   if (declared.length === 0 || (!condition && declared.length < runners.length)) return condition;
   const describe = async (): Promise<JsonSchema> => {
@@ -104,25 +90,17 @@ function branchOf([condition, ...runners]: readonly (Input | undefined)[]): Inpu
       declared.length === runners.length && others.every((json) => requiredOf(json).includes(name));
     const properties = { ...Object.fromEntries(fields), ...fieldsOf(own ?? {}) };
     const required = [...new Set([...requiredOf(own ?? {}), ...names.filter(isShared)])];
-    return { ...joined(all), properties, required };
+    return { ...combine(all), properties, required };
   };
   // The runner that is chosen checks its own fields.
   return { describe, schema: allOf(condition ? [ANY_OBJECT, condition] : [ANY_OBJECT]).schema };
 }
 
-function declaredBy(what: string, node: Node): Input | undefined {
-  if (node.input) return inputOf(what, node.input);
-  if (node.kind === "branch")
-    return branchOf(node.slots?.map((slot) => declaredBy(what, slot.node)) ?? []);
-  const receivers = node.slots?.slice(0, node.kind === "parallel" ? undefined : 1) ?? [];
-  const inputs = receivers.flatMap((slot) => declaredBy(what, slot.node) ?? []);
-  const input = inputs.length > 1 ? allOf(inputs) : inputs[0];
-  return input && node.visits === "items" ? listOf(input) : input;
-}
-
 /** A flow takes what the steps that first receive its input declare, or else one text. */
 export function inputOfFlow(what: string, flow: Node): Input {
-  return { ...(declaredBy(what, flow) ?? unchecked(TEXT)), isFlow: true };
+  const of = (schema: Schema): Input => inputOf(what, schema);
+  const declared = foldInput(flow, { of, all: allOf, list: listOf, choice: branchOf });
+  return { ...(declared ?? unchecked(TEXT)), isFlow: true };
 }
 
 /** Providers take only an object, so anything else is offered as the field `input`. */

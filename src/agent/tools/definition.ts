@@ -1,7 +1,6 @@
+import type { Context, StepOptions } from "../../chain/index.js";
 import type { Message } from "../../core/message.js";
 import type { JsonSchema } from "../../core/schema.js";
-import type { Context } from "../../engine/step/context.js";
-import type { StepOptions } from "../../engine/step/spec.js";
 import type { OfferedTool } from "../request/request.js";
 import type { Arguments, Input } from "./arguments.js";
 

@@ -1,7 +1,5 @@
+import { type Context, stepNode, toFlow } from "../../chain/index.js";
 import { Message, type Part, type PartOf } from "../../core/message.js";
-import { toFlow } from "../../engine/flow.js";
-import type { Context } from "../../engine/step/context.js";
-import { stepNode } from "../../engine/step/spec.js";
 import { isOwnCall } from "../request/pair-calls.js";
 import { onExit } from "../step-state.js";
 import { shorten, toText } from "../text.js";

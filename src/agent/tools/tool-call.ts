@@ -1,8 +1,6 @@
+import { type Context, stepNode, stepOf, toFlow } from "../../chain/index.js";
 import { type ErrorCode, FlowError, messageOf, quoteAll } from "../../core/errors.js";
 import { Message, type PartOf } from "../../core/message.js";
-import { toFlow } from "../../engine/flow.js";
-import { attemptOf, type Context } from "../../engine/step/context.js";
-import { stepNode } from "../../engine/step/spec.js";
 import { defineSchema } from "../json/schemas.js";
 import { callerStateOf, setState, stateOf } from "../step-state.js";
 import { shorten, toText } from "../text.js";
@@ -161,18 +159,16 @@ async function perform(ctx: Context, call: ToolCall, setting: Setting): Promise<
 
 /** The body of a call's step: announces the call, gets any approval, runs the tool, and announces its result. */
 export async function answerCall(ctx: Context, call: ToolCall, setting: Setting): Promise<Outcome> {
-  const attempt = attemptOf(ctx);
-  const { execution } = attempt;
-  const { callId, name } = call;
+  const step = stepOf(ctx);
+  const { callId, name, arguments: args } = call;
   if (progressOf(ctx).callId === undefined) {
-    const args = execution.keep(call.arguments, `The arguments of tool "${name}"`);
-    execution.publish("tool.call", ctx.path, { callId, name, arguments: args });
+    step.publish("tool.call", { callId, name, arguments: args }, `The arguments of tool "${name}"`);
     advance(ctx, { callId });
   }
   const outcome = await perform(ctx, call, setting);
-  if (!progressOf(ctx).answered && !attempt.closed) {
-    const result = execution.keep(outcome.result, `The result of tool "${name}"`);
-    execution.publish("tool.result", ctx.path, { callId, name, result, isError: outcome.isError });
+  if (!progressOf(ctx).answered) {
+    const { result, isError } = outcome;
+    step.publish("tool.result", { callId, name, result, isError }, `The result of tool "${name}"`);
     advance(ctx, { answered: true });
   }
   return outcome;

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { type ErrorCode, FlowError } from "../../core/errors.js";
-import { inputSchemaOf } from "../../engine/shape.js";
-import { fold } from "../../flowfile/suggest.js";
-import type { Runtime } from "../../runtime/runtime.js";
+import { fold } from "../../core/spelling.js";
+import { inputSchemaOf } from "../../engine/index.js";
+import type { Runtime } from "../../runtime/index.js";
 import { chainJson, errorJson } from "../../server/chain-json.js";
 import { readMemory } from "../chain/input.js";
 import type { NamedFlow } from "../project/runtime.js";

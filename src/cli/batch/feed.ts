@@ -1,6 +1,6 @@
 import { isPlainObject } from "../../core/plain.js";
 import type { JsonSchema } from "../../core/schema.js";
-import { fold } from "../../flowfile/suggest.js";
+import { fold } from "../../core/spelling.js";
 import { readValue } from "../chain/values.js";
 import type { Input } from "./input.js";
 import { type Row, refusal } from "./rows.js";

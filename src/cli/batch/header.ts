@@ -1,4 +1,4 @@
-import { fold } from "../../flowfile/suggest.js";
+import { fold } from "../../core/spelling.js";
 import { refusal } from "./rows.js";
 import { isSpaced, type Line } from "./table.js";
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { isPlainObject } from "../../core/plain.js";
-import { fold } from "../../flowfile/suggest.js";
+import { fold } from "../../core/spelling.js";
 import { LINE_BREAK } from "./rows.js";
 
 function byKey([a]: [string, unknown], [b]: [string, unknown]): number {

@@ -1,4 +1,4 @@
-import { fold, suggest } from "../../flowfile/suggest.js";
+import { fold, suggest } from "../../core/spelling.js";
 import { readCsv } from "./read-csv.js";
 import { isJson, readJson } from "./read-json.js";
 import { type Hints, type Rows, refusal } from "./rows.js";

@@ -4,7 +4,7 @@ import { type Sample, sampleOf } from "./sample.js";
 import { isSpaced, type Line } from "./table.js";
 import type { TextFile } from "./text-file.js";
 
-export interface Layout {
+interface Layout {
   /** None for a file with one column, where a comma is just a comma. */
   delimiter: string | undefined;
   header: Line | undefined;

@@ -1,5 +1,5 @@
 import { isPlainObject } from "../../core/plain.js";
-import { fold } from "../../flowfile/suggest.js";
+import { fold } from "../../core/spelling.js";
 import type { ErrorJson, Json, StatusName } from "../../server/api-types.js";
 import { safeText } from "../terminal/text.js";
 import type { Input } from "./input.js";

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Chain } from "../../chain/index.js";
 import { ChainStatus, isFinal } from "../../core/status.js";
-import type { Chain } from "../../engine/chain/chain.js";
-import type { Store } from "../../engine/store.js";
-import { driverOf, type Runtime } from "../../runtime/runtime.js";
-import { goOn, LONGEST_SLEEP_MS, POLL_MS } from "../chain/attend.js";
+import { type Control, controlOf, type Runtime } from "../../runtime/index.js";
+import { LONGEST_SLEEP_MS, POLL_MS } from "../chain/attend.js";
 import { checkInput } from "../chain/input.js";
 import type { NamedFlow } from "../project/runtime.js";
 import { limiter } from "./in-order.js";
@@ -13,7 +12,7 @@ export const NEEDS_A_PERSON: readonly string[] = ["OUTCOME_UNKNOWN", "CRASH_LOOP
 
 /** Takes the chains of rows as far as they can go. Rows that only wait hold no place. */
 export class RowRunner {
-  private readonly store: Store;
+  private readonly control: Control;
   private readonly inTurn: ReturnType<typeof limiter>;
 
   constructor(
@@ -27,19 +26,19 @@ export class RowRunner {
       signal: AbortSignal;
     },
   ) {
-    this.store = driverOf(runtime).store;
+    this.control = controlOf(runtime);
     this.inTurn = limiter(options.concurrency);
   }
 
   /** `earlier` is whether an earlier run had already ended the chain. */
   async run(id: string, inputOf: () => unknown): Promise<{ chain: Chain; earlier: boolean }> {
-    const head = await this.store.head(id);
+    const head = await this.control.head(id);
     if (head && isFinal(head.status)) return { chain: await this.runtime.open(id), earlier: true };
     // A killed run holds its rows until their leases end.
     if (head?.lease === "held") await this.untilFree(id);
     const chain = await this.work(() => (head ? this.continue(id) : this.start(id, inputOf())));
     while (chain.status === ChainStatus.PAUSE_FOR_WAKE_UP && (await this.sleepThrough(id))) {
-      await this.work(() => goOn(this.runtime, chain));
+      await this.work(() => chain.proceed());
     }
     return { chain, earlier: false };
   }
@@ -63,24 +62,24 @@ export class RowRunner {
   private async continue(id: string): Promise<Chain> {
     const chain = await this.runtime.open(id);
     const { status, error } = chain;
-    if (status !== ChainStatus.ERROR) await goOn(this.runtime, chain);
+    if (status !== ChainStatus.ERROR) await chain.proceed();
     else if (error && !NEEDS_A_PERSON.includes(error.code)) {
       await chain.retry().catch((refusal) => {
         // Another process has just retried it.
         if (refusal?.code !== "INVALID_STATE") throw refusal;
-        return goOn(this.runtime, chain);
+        return chain.proceed();
       });
     }
     return chain;
   }
 
   private async untilFree(id: string): Promise<void> {
-    while ((await this.store.head(id))?.lease === "held") await sleep(POLL_MS);
+    while ((await this.control.head(id))?.lease === "held") await sleep(POLL_MS);
   }
 
   /** Returns false if the chain has no timer that is near. */
   private async sleepThrough(id: string): Promise<boolean> {
-    const left = ((await this.store.head(id))?.wakeAt ?? Infinity) - Date.now();
+    const left = ((await this.control.head(id))?.wakeAt ?? Infinity) - Date.now();
     if (left > LONGEST_SLEEP_MS) return false;
     await sleep(Math.max(left, 0));
     return true;

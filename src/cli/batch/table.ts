@@ -1,4 +1,4 @@
-import { fold } from "../../flowfile/suggest.js";
+import { fold } from "../../core/spelling.js";
 import { plural } from "../terminal/text.js";
 import { type Row, type Rows, refusal, type TypedCell } from "./rows.js";
 
@@ -14,7 +14,7 @@ export interface Line {
 }
 
 /** A table's lines, from its header on. */
-export interface Table {
+interface Table {
   name: string;
   lines(): AsyncIterable<Line>;
   /** Something stands above the header. */

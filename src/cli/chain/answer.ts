@@ -1,5 +1,6 @@
+import { matchAnswer, onlyOne } from "../../chain/index.js";
 import { FlowError } from "../../core/errors.js";
-import { type InputRequest, matchAnswer } from "../../engine/request.js";
+import type { InputRequest } from "../../core/request.js";
 import { type Assignment, readAssignments } from "./values.js";
 
 /** Stands for a value in a printed command. It is refused, so that pasting one answers nothing. */
@@ -44,8 +45,9 @@ export async function readAnswer(
   }
   const [first] = fitting;
   if (!first) throw refusal;
-  if (fitting.length === 1 || fitting.every(([request]) => request.remembered)) return first[1];
-  const lines = fitting.slice(0, 20).map(([r]) => `\n  ${r.id}  ${JSON.stringify(r.question)}`);
-  const message = `The answer fits ${fitting.length} open requests. Choose one with --request:`;
-  throw new FlowError("AMBIGUOUS_ANSWER", message + lines.join(""));
+  const chosen = onlyOne(
+    fitting.map(([request]) => request),
+    "Choose one with --request",
+  );
+  return (fitting.find(([request]) => request === chosen) ?? first)[1];
 }

@@ -1,6 +1,7 @@
 import { isCancel, select, text } from "@clack/prompts";
+import { matchAnswer } from "../../chain/index.js";
 import { messageOf } from "../../core/errors.js";
-import { type InputRequest, matchAnswer, type Parameter } from "../../engine/request.js";
+import type { InputRequest, Parameter } from "../../core/request.js";
 import { note, style } from "../terminal/output.js";
 import { safeLine } from "../terminal/text.js";
 import { describeQuestion } from "./report.js";

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
+import type { Chain } from "../../chain/index.js";
 import { FlowError } from "../../core/errors.js";
 import { ignore } from "../../core/promises.js";
-import { ChainStatus, isFinal } from "../../core/status.js";
-import type { Chain } from "../../engine/chain/chain.js";
-import type { InputRequest } from "../../engine/request.js";
-import { driverOf, type Runtime } from "../../runtime/runtime.js";
+import type { InputRequest } from "../../core/request.js";
+import { ChainStatus } from "../../core/status.js";
+import { controlOf, type Runtime } from "../../runtime/index.js";
 import { chainJson } from "../../server/chain-json.js";
 import { Exit, exitCodeOf, interruption, reportError } from "../exit.js";
 import { jsonOption, storeOption } from "../options.js";
@@ -13,7 +13,7 @@ import { LiveView } from "../terminal/live.js";
 import { note, print, printJson, style } from "../terminal/output.js";
 import { formatDuration, safeJson, safeText } from "../terminal/text.js";
 import { commandLine, type Whereabouts } from "./commands.js";
-import { describeNext, showValue } from "./report.js";
+import { describeNext, nextDeadline, showValue } from "./report.js";
 
 export interface AttendOptions extends Whereabouts {
   json?: boolean;
@@ -33,13 +33,6 @@ export function attendOptions(command: Command): Command {
     .option("--no-wait", "only store it, and leave the running to a worker")
     .addOption(storeOption())
     .addOption(jsonOption());
-}
-
-/** Runs whatever a stored chain has to do now: a due timer, a stored answer, steps cut off. */
-export async function goOn(runtime: Runtime, chain: Chain): Promise<void> {
-  if (isFinal(chain.status)) return;
-  const execution = (await driverOf(runtime).load(chain.id, {}))?.journal.execution;
-  await (execution ? chain.execute(execution.lend(execution.input)) : chain.refresh());
 }
 
 /** Stays with one chain until it ends or needs something that cannot be given here. */
@@ -67,9 +60,8 @@ class Attendant {
     if (signalled === undefined) return this.report();
 
     this.leaving.abort();
-    const driver = driverOf(this.runtime);
-    driver.halt();
-    if (driver.active.size > 0) note("Letting the running steps finish. Ctrl-C again ends them.");
+    if (controlOf(this.runtime).halt())
+      note("Letting the running steps finish. Ctrl-C again ends them.");
     // Said first, since a second Ctrl-C ends the process at once.
     const command = commandLine("resume", [this.chain.id], this.options);
     note(`Chain ${safeJson(this.chain.id)} is interrupted. To go on:\n  ${command}`);
@@ -108,33 +100,32 @@ class Attendant {
       if (!(error instanceof FlowError && error.code.endsWith("_ANSWER"))) throw error;
       note(style("yellow", safeText(error.message)));
     }
-    await goOn(this.runtime, this.chain);
+    await this.chain.proceed();
     return true;
   }
 
   /** Waits for a timer that is near, or for another process to move the chain. */
   private async sleep(): Promise<boolean> {
-    const { store, options } = driverOf(this.runtime);
-    if (this.chain.status !== ChainStatus.PAUSE_FOR_WAKE_UP || options.flows.size === 0)
-      return false;
-    let head = await store.head(this.chain.id);
-    const left = (head?.wakeAt ?? Infinity) - Date.now();
+    const { chain } = this;
+    const canRun = controlOf(this.runtime).flowNames.length > 0;
+    if (chain.status !== ChainStatus.PAUSE_FOR_WAKE_UP || !canRun) return false;
+    const due = nextDeadline(chain) ?? Infinity;
+    const left = due - Date.now();
     if (left > LONGEST_SLEEP_MS) return false;
     if (this.live && left > 1000) note(style("dim", `… sleeping for ${formatDuration(left)}`));
-    const { entries } = head ?? {};
-    while (head?.wakeAt !== undefined && head.wakeAt > Date.now() && head.entries === entries) {
-      await sleep(Math.min(head.wakeAt - Date.now(), POLL_MS));
-      head = await store.head(this.chain.id);
+    for (const { seq } = chain; Date.now() < due && chain.seq === seq; await chain.refresh()) {
+      await sleep(Math.min(due - Date.now(), POLL_MS));
+      if (nextDeadline(chain) !== due) break;
     }
-    await goOn(this.runtime, this.chain);
+    await this.chain.proceed();
     return true;
   }
 
-  private async report(): Promise<number> {
+  private report(): number {
     const { chain, options } = this;
     const code = exitCodeOf(chain.status);
     if (chain.error) reportError(chain.error);
-    const next = await describeNext(this.runtime, chain, options);
+    const next = describeNext(chain, options);
     if (next.length > 0) (options.json || chain.error ? note : print)(next.join("\n"));
     if (options.json) printJson(chainJson(chain));
     else if (chain.result !== undefined) {

@@ -1,4 +1,4 @@
-import type { InputRequest } from "../../engine/request.js";
+import type { InputRequest } from "../../core/request.js";
 import { storeArguments } from "../project/store.js";
 import { shellWord } from "../terminal/text.js";
 import { PLACEHOLDER } from "./answer.js";

@@ -2,12 +2,10 @@ import { fstatSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { FlowError, messageOf } from "../../core/errors.js";
-import { type JsonSchema, toJsonSchema, validate } from "../../core/schema.js";
-import type { Node } from "../../engine/node.js";
-import { inputSchemaOf } from "../../engine/shape.js";
+import { type JsonSchema, toJsonSchema } from "../../core/schema.js";
+import { inputSchemaOf, type Node, nodesOf, problemWithInput } from "../../engine/index.js";
 import { decodeText } from "../../flowfile/decode.js";
 import { usageError } from "../exit.js";
-import { nodesOf } from "../project/load-flow.js";
 import { note } from "../terminal/output.js";
 import { isJsonText, parseAssignments, readAssignments, readJson, readValue } from "./values.js";
 
@@ -68,14 +66,9 @@ export async function readInput(
   throw usageError(`The input must be ${reading.expected}, not ${given}.`);
 }
 
-/** Flows whose first child gets their input, and whose failure is theirs. */
-const LED_BY_FIRST = ["sequential", "branch", "loop"];
-
-/** Refuses an input that the first step would refuse, before a chain is stored that no retry can mend. */
+/** Refuses an input that the flow would refuse, before a chain is stored that no retry can mend. */
 export async function checkInput(node: Node, input: unknown): Promise<void> {
-  const first = LED_BY_FIRST.includes(node.kind) ? node.slots?.[0] : undefined;
-  if (first) return checkInput(first.node, input);
-  const { problem } = (node.input && (await validate(node.input, input))) ?? {};
+  const problem = await problemWithInput(node, input);
   if (problem === undefined) return;
   const message =
     input === undefined

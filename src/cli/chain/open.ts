@@ -1,10 +1,9 @@
 import type { Command } from "commander";
+import type { Chain } from "../../chain/index.js";
 import { FlowError } from "../../core/errors.js";
 import { isFinal } from "../../core/status.js";
-import type { Chain } from "../../engine/chain/chain.js";
 import { isFile } from "../../flowfile/is-file.js";
-import { chainNotFound } from "../../runtime/driver.js";
-import type { Runtime } from "../../runtime/runtime.js";
+import { chainNotFound, type Runtime } from "../../runtime/index.js";
 import { loadFlow } from "../project/load-flow.js";
 import { rememberedFile } from "../project/origin.js";
 import { runtimeOf } from "../project/runtime.js";

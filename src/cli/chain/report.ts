@@ -1,9 +1,7 @@
+import type { Chain } from "../../chain/index.js";
 import { Message } from "../../core/message.js";
+import type { InputRequest } from "../../core/request.js";
 import { ChainStatus } from "../../core/status.js";
-import type { Chain } from "../../engine/chain/chain.js";
-import type { InputRequest } from "../../engine/request.js";
-import { waitOf } from "../../engine/waits.js";
-import { driverOf, type Runtime } from "../../runtime/runtime.js";
 import { toJson } from "../../server/chain-json.js";
 import { formatTime, plural, safeJson, safeLine, safeText } from "../terminal/text.js";
 import { answerCommands, commandLine, type Whereabouts } from "./commands.js";
@@ -34,18 +32,23 @@ export function describeRequest(request: InputRequest, where: Whereabouts): stri
   return [...describeQuestion(request), ...fields, ...commands];
 }
 
-/** The wake-ups that a stored chain waits for, and when its next timer is due. */
-export async function waitsOf(
-  runtime: Runtime,
-  id: string,
-): Promise<{ names: string[]; due?: number }> {
-  const waits = (await driverOf(runtime).load(id, {}))?.journal.execution.waits;
-  const named = [...(waits?.open ?? [])].map(waitOf).filter(({ type }) => type === "waitFor");
-  return { names: [...new Set(named.map(({ signature }) => signature))], due: waits?.nextDeadline };
+/** When the first of a chain's timers is due, if it has one. */
+export function nextDeadline({ waits }: Chain): number | undefined {
+  const next = waits.reduce(
+    (first, { deadline = Infinity }) => Math.min(first, deadline),
+    Infinity,
+  );
+  return next === Infinity ? undefined : next;
 }
 
-async function describeWaits(runtime: Runtime, id: string, where: Whereabouts): Promise<string[]> {
-  const { names, due } = await waitsOf(runtime, id);
+/** The names of the wake-ups that a chain waits for. */
+export function wakeUpsOf({ waits }: Chain): string[] {
+  return [...new Set(waits.flatMap((wait) => (wait.type === "wakeUp" ? wait.name : [])))];
+}
+
+function describeWaits(chain: Chain, where: Whereabouts): string[] {
+  const { id } = chain;
+  const [names, due] = [wakeUpsOf(chain), nextDeadline(chain)];
   const lines = names.flatMap((name) => [
     `It waits for the wake-up ${safeJson(name)}:`,
     `  ${commandLine("wake", [id, name], where)}`,
@@ -59,11 +62,7 @@ async function describeWaits(runtime: Runtime, id: string, where: Whereabouts): 
 }
 
 /** Where a chain stands, and the commands that take it on from there. */
-export async function describeNext(
-  runtime: Runtime,
-  chain: Chain,
-  where: Whereabouts,
-): Promise<string[]> {
+export function describeNext(chain: Chain, where: Whereabouts): string[] {
   const { id, requests } = chain;
   const name = `Chain ${safeJson(id)}`;
   switch (chain.status) {
@@ -73,9 +72,9 @@ export async function describeNext(
     case ChainStatus.ERROR:
       return [`${name} failed. To go on from that step:`, `  ${commandLine("retry", [id], where)}`];
     case ChainStatus.PAUSE_FOR_WAKE_UP:
-      // A wake-up that is stored and not yet read may already have ended the wait.
-      if ((await driverOf(runtime).store.head(id))?.unread) break;
-      return [`${name} is paused.`, ...(await describeWaits(runtime, id, where))];
+      // A wake-up that is stored and not yet read has already ended its wait.
+      if (chain.waits.length === 0) break;
+      return [`${name} is paused.`, ...describeWaits(chain, where)];
   }
   if (requests.length === 0) {
     if (chain.labels.file === undefined && where.flow === undefined) {

@@ -4,7 +4,7 @@ import type { JsonSchema } from "../../core/schema.js";
 import { usageError } from "../exit.js";
 
 /** What a typed value was read as, or what it should have been. */
-export type Reading = { value: unknown; expected?: undefined } | { expected: string };
+type Reading = { value: unknown; expected?: undefined } | { expected: string };
 
 /** `name=text`, or `name:=json` for a value that is to be taken exactly. */
 export type Assignment = { name: string; text: string; isJson: boolean };

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { FlowError } from "../../core/errors.js";
 import { ChainStatus } from "../../core/status.js";
-import { driverOf, type Runtime } from "../../runtime/runtime.js";
+import { unfinishedChains } from "../../runtime/index.js";
 import { errorJson } from "../../server/chain-json.js";
 import { Exit, usageError } from "../exit.js";
 import { jsonOption, storeOption } from "../options.js";
@@ -9,7 +8,6 @@ import { loadFlow } from "../project/load-flow.js";
 import { replacedFlows } from "../project/replaced.js";
 import { runtimeOf, withStore } from "../project/runtime.js";
 import { hasStore, showStore } from "../project/store.js";
-import { unfinishedChains } from "../project/unfinished.js";
 import { note, print, printJson } from "../terminal/output.js";
 import { plural, safeJson, safeLine } from "../terminal/text.js";
 
@@ -17,18 +15,6 @@ interface Options {
   store?: string;
   name?: string;
   json?: boolean;
-}
-
-async function misfitOf(runtime: Runtime, id: string): Promise<FlowError | undefined> {
-  const driver = driverOf(runtime);
-  try {
-    const loaded = await driver.load(id, {});
-    if (loaded) await driver.bind(loaded);
-    return undefined;
-  } catch (error) {
-    if (error instanceof FlowError && error.code !== "STORE_FAILED") return error;
-    throw error;
-  }
 }
 
 async function check(path: string, options: Options): Promise<void> {
@@ -53,17 +39,14 @@ async function check(path: string, options: Options): Promise<void> {
       flows.map((name) => ({ ...module, name })),
       store,
     );
-    const misfits = [];
+    const misfits = (await runtime.check()).map(({ id, flow, status, error }) => {
+      return { id, flow, status: ChainStatus[status], error: errorJson(error) };
+    });
     const unchecked = new Set<string>();
     let checked = 0;
-    for await (const { id, flow, status } of unfinishedChains(store)) {
-      if (!flows.includes(flow)) {
-        unchecked.add(flow);
-        continue;
-      }
-      checked++;
-      const error = await misfitOf(runtime, id);
-      if (error) misfits.push({ id, flow, status: ChainStatus[status], error: errorJson(error) });
+    for await (const { flow } of unfinishedChains(store)) {
+      if (flows.includes(flow)) checked++;
+      else unchecked.add(flow);
     }
     if (misfits.length > 0) process.exitCode = Exit.failed;
     if (options.json) return printJson({ flows, checked, misfits });

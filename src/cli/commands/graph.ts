@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { AnyChild } from "../../engine/child.js";
+import type { AnyChild } from "../../chain/index.js";
 import { toMermaid } from "../../flowfile/mermaid.js";
 import { loadFlow } from "../project/load-flow.js";
 import { print, reserveStdout } from "../terminal/output.js";

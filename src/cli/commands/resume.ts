@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { readAnswer } from "../chain/answer.js";
-import { type AttendOptions, attend, goOn } from "../chain/attend.js";
+import { type AttendOptions, attend } from "../chain/attend.js";
 import { openChain, storedChainOptions } from "../chain/open.js";
 import { parseAssignments } from "../chain/values.js";
 
@@ -17,7 +17,7 @@ async function resume(id: string, words: string[], options: Options): Promise<vo
     if (assignments.length > 0 || request !== undefined) {
       const variables = await readAnswer(chain.requests, assignments, request);
       await chain.resume(variables, { request, by, wait });
-    } else if (wait) await goOn(runtime, chain);
+    } else if (wait) await chain.proceed();
   });
 }
 

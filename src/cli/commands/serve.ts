@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { toMilliseconds } from "../../core/duration.js";
-import type { Runtime } from "../../runtime/runtime.js";
+import type { Runtime } from "../../runtime/index.js";
 import { checkAddress, DEFAULT_PORT, serve } from "../../server/serve.js";
 import { interruption } from "../exit.js";
 import { count, repeated, storeOption, temporalOption } from "../options.js";

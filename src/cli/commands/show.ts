@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { ChainStatus } from "../../core/status.js";
-import { chainNotFound } from "../../runtime/driver.js";
+import { chainNotFound } from "../../runtime/index.js";
 import { chainJson, toJson, usageJson } from "../../server/chain-json.js";
 import { describeNext, showValue } from "../chain/report.js";
-import { describeTokens, drawTree, stepsOf, treeOf } from "../chain/tree.js";
+import { describeTokens, drawTree } from "../chain/tree.js";
 import { jsonOption, storeOption } from "../options.js";
 import { withStore } from "../project/runtime.js";
 import { print, printJson } from "../terminal/output.js";
@@ -15,10 +15,10 @@ function show(id: string, options: { store?: string; json?: boolean }): Promise<
     const head = await store.head(id);
     if (!head) throw chainNotFound(id);
     const { flow, labels, createdAt, updatedAt } = head;
-    const tree = await treeOf(chain.events(), head.lease === "held");
+    const all = await chain.steps();
     if (options.json) {
-      const steps = [...stepsOf(tree)].map(({ path, status, ms, attempts, usage }) => {
-        return { path, status, ms, attempts, usage: usageJson(usage) };
+      const steps = all.map(({ path, name, kind, status, ms, attempts, given, usage }) => {
+        return { path, name, kind, status, ms, attempts, given, usage: usageJson(usage) };
       });
       const state = { usage: usageJson(chain.usage), memory: toJson(chain.memory.getAll()), steps };
       return printJson({ ...chainJson(chain), flow, labels, createdAt, updatedAt, ...state });
@@ -34,12 +34,12 @@ function show(id: string, options: { store?: string; json?: boolean }): Promise<
     const { result, error } = chain;
     const sections = [
       table(facts.filter(([, value]) => value)),
-      drawTree(tree),
+      drawTree(all),
       result === undefined ? [] : ["Result", showValue(result)],
       error ? [safeText(`${error.code}: ${error.message}`)] : [],
       head.lease === "held" && chain.requests.length === 0
         ? ["A process is running it."]
-        : await describeNext(runtime, chain, options),
+        : describeNext(chain, options),
     ];
     print(sections.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n"));
   });

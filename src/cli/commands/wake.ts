@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { type AttendOptions, attend } from "../chain/attend.js";
 import { openChain, storedChainOptions } from "../chain/open.js";
-import { waitsOf } from "../chain/report.js";
+import { wakeUpsOf } from "../chain/report.js";
 import { guessValue } from "../chain/values.js";
 import { note } from "../terminal/output.js";
 import { safeJson } from "../terminal/text.js";
@@ -15,7 +15,7 @@ async function wake(
   const payload = text === undefined ? undefined : guessValue(text);
   const opened = await openChain(id, options);
   await attend(opened, options, async () => {
-    const isEarly = name !== undefined && !(await waitsOf(opened.runtime, id)).names.includes(name);
+    const isEarly = name !== undefined && !wakeUpsOf(opened.chain).includes(name);
     await opened.chain.wakeUp(name, payload, { wait: options.wait });
     if (isEarly) note(`No step waits for ${safeJson(name)} yet, so it is kept until one does.`);
   });

@@ -1,16 +1,14 @@
 import type { Command } from "commander";
 import { waitAtMost } from "../../core/promises.js";
 import { ChainStatus, isFinal } from "../../core/status.js";
-import type { ChainSummary, Store } from "../../engine/store.js";
-import type { Runtime } from "../../runtime/runtime.js";
-import type { Scheduler } from "../../runtime/scheduler.js";
+import type { ChainSummary, Store } from "../../journal/index.js";
+import { type Runtime, type Scheduler, unfinishedChains } from "../../runtime/index.js";
 import { interruption, reportError, usageError } from "../exit.js";
 import { count, duration, storeOption, temporalOption } from "../options.js";
 import { type FlowModule, loadFlow } from "../project/load-flow.js";
 import { rememberedFile } from "../project/origin.js";
 import { loadFlows, nameFlows, owns, runtimeOf, schedulerOf } from "../project/runtime.js";
 import { openStore, showStore } from "../project/store.js";
-import { unfinishedChains } from "../project/unfinished.js";
 import { StrayErrors } from "../stray-errors.js";
 import { note } from "../terminal/output.js";
 import { formatTime, safeJson } from "../terminal/text.js";

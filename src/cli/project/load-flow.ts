@@ -1,13 +1,12 @@
 import { realpathSync } from "node:fs";
 import { dirname, extname, resolve } from "node:path";
+import { type AnyChild, type Middleware, toNode } from "../../chain/index.js";
 import { FlowError, messageOf, quoteAll } from "../../core/errors.js";
-import { type AnyChild, toNode } from "../../engine/child.js";
-import type { Classes } from "../../engine/journal/codec.js";
-import type { Node } from "../../engine/node.js";
-import type { Middleware } from "../../engine/settings.js";
+import { isSlipFor } from "../../core/spelling.js";
+import type { Node } from "../../engine/index.js";
 import { loadEnv } from "../../flowfile/env.js";
 import { isFile } from "../../flowfile/is-file.js";
-import { isSlipFor } from "../../flowfile/suggest.js";
+import type { Classes } from "../../journal/index.js";
 import { note } from "../terminal/output.js";
 import { safeLine } from "../terminal/text.js";
 
@@ -55,13 +54,6 @@ function noteUnread(shown: string, exports: Record<string, unknown>): void {
 /** Whether it is a YAML or JSON file, and not a module. */
 export function isFlowFile(path: string): boolean {
   return DATA.includes(extname(path).toLowerCase());
-}
-
-/** Every node of a flow that is known before it runs. */
-export function nodesOf(root: Node): Node[] {
-  const nodes = new Set([root]);
-  for (const node of nodes) for (const slot of node.slots ?? []) nodes.add(slot.node);
-  return [...nodes];
 }
 
 async function exportsOf(file: string, shown: string): Promise<Record<string, unknown>> {

@@ -1,5 +1,5 @@
-import type { Middleware } from "../../engine/settings.js";
-import type { Store } from "../../engine/store.js";
+import type { Middleware } from "../../chain/index.js";
+import type { Store } from "../../journal/index.js";
 
 interface Owner {
   name: string;

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { basename, dirname, join, parse, relative, sep } from "node:path";
 import { digest } from "../../core/ids.js";
-import type { Store } from "../../engine/store.js";
 import { isFile } from "../../flowfile/is-file.js";
+import type { Store } from "../../journal/index.js";
 import { folderOfStore } from "./store.js";
 
 type Labels = Readonly<Record<string, string>>;

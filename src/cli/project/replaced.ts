@@ -1,10 +1,10 @@
-import { toNode } from "../../engine/child.js";
-import type { ChainSummary, Store } from "../../engine/store.js";
+import { toNode } from "../../chain/index.js";
+import { nodesOf } from "../../engine/index.js";
 import { KINDS } from "../../flowfile/syntax.js";
-import type { Runtime } from "../../runtime/runtime.js";
-import { type FlowModule, isFlowFile, nodesOf } from "./load-flow.js";
+import type { ChainSummary, Store } from "../../journal/index.js";
+import { type Runtime, unfinishedChains } from "../../runtime/index.js";
+import { type FlowModule, isFlowFile } from "./load-flow.js";
 import { baseNameOf, flowNameOf, isOrphan } from "./origin.js";
-import { unfinishedChains } from "./unfinished.js";
 
 /** Names that constructors and flow files give, which say nothing about whose flow it is. */
 const BUILT_IN = "condition until when interval input items".split(" ").concat(Object.keys(KINDS));

@@ -1,10 +1,8 @@
+import type { Middleware } from "../../chain/index.js";
 import { FlowError } from "../../core/errors.js";
 import { isPlainObject } from "../../core/plain.js";
-import type { Classes } from "../../engine/journal/codec.js";
-import type { Middleware } from "../../engine/settings.js";
-import type { ChainSummary, Store } from "../../engine/store.js";
-import { Runtime } from "../../runtime/runtime.js";
-import type { Scheduler } from "../../runtime/scheduler.js";
+import type { ChainSummary, Classes, Store } from "../../journal/index.js";
+import { Runtime, type Scheduler } from "../../runtime/index.js";
 import { reportError, usageError } from "../exit.js";
 import { type FlowModule, loadFlow } from "./load-flow.js";
 import { middlewareOf } from "./middleware.js";

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { memoryStore } from "../../engine/memory-store.js";
-import type { Store } from "../../engine/store.js";
+import { memoryStore, type Store } from "../../journal/index.js";
 import { checkUrl } from "../../stores/postgres/url.js";
 import { usageError } from "../exit.js";
 import { DEFAULT_STORE } from "../options.js";

@@ -1,4 +1,4 @@
-import type { ChainEvent } from "../../engine/events.js";
+import type { ChainEvent } from "../../core/events.js";
 import { style } from "./output.js";
 import { formatDuration, safeLine, safeText } from "./text.js";
 

@@ -1,252 +1,330 @@
-import { FlowError } from "../../core/errors.js";
-import { validate } from "../../core/schema.js";
-import type { ChainEvent, EventType, FieldsOf } from "../events.js";
+import type { Clock } from "../../core/clock.js";
+import type { FlowError } from "../../core/errors.js";
+import { overdueTurn } from "../../core/event-loop.js";
+import type { ChainEvent, EventType, FieldsOf } from "../../core/events.js";
+import type { ModelInput } from "../../core/steps.js";
+import type { Budget, Usage } from "../../core/usage.js";
+import { takeInterruption } from "../crashes.js";
 import type { Execution } from "../execution.js";
-import type { Frame, Occupant } from "../frame.js";
+import type { LiveFrame, Occupant } from "../live-frame.js";
+import { NO_MARKS } from "../marks.js";
+import type { Node } from "../node.js";
 import { ABORTED, failed, failure, type Halt, halted, PAUSED, toFlowError } from "../outcome.js";
-import { overdueTurn } from "../turn.js";
 import { Calls } from "./calls.js";
-import { conclude } from "./conclude.js";
-import { StepContext } from "./context.js";
-import { readParameters } from "./pauses.js";
+import { checkBudget, checked, givenOutput, outcomeUnknown, timedOut } from "./checks.js";
+import { conclude, leaveUnstarted, savedUnder } from "./conclude.js";
+import type { StepHandle } from "./handle.js";
 import { perceive } from "./perception.js";
-import type { Reply } from "./reply.js";
-import type { StepSpec } from "./spec.js";
-import type { Writes } from "./writes.js";
+import { readParameters } from "./questions.js";
+import { Reply, streamOf } from "./reply.js";
+import { announce, type StepSpec } from "./spec.js";
+import { Writes } from "./writes.js";
 
-type StepEvent = Extract<EventType, `step.${string}`>;
+/** Runs a step's function. */
+type Body = (attempt: Attempt, input: unknown) => unknown;
+
+/** Makes the `start` of a node that runs user code. */
+export function startOfStep(spec: StepSpec, body: Body): Node["start"] {
+  const prepares = Boolean(spec.parameters || spec.input || spec.perceives || spec.atMostOnce);
+  return (given, input) => {
+    const frame = given as LiveFrame;
+    const { paused, retry, given: hasOutput } = frame.marks;
+    if (paused) frame.settle(PAUSED);
+    else if (retry && !hasOutput && retry.at > frame.execution.clock.now()) {
+      takeInterruption(frame);
+      frame.execution.waits.delayRetry(frame, retry.at);
+    } else new Attempt(spec, body, frame, input).start(prepares);
+  };
+}
+
+const WRITTEN = Promise.resolve();
 
 /**
  * One entry into a step's function: a first try, a retry, or a re-entry after a pause. Once it is
  * closed, whatever the function still does has no effect.
  */
-export class Attempt implements Occupant {
+export class Attempt implements Occupant, StepHandle {
   readonly execution: Execution;
   /** The step that runs this one, if any. */
-  readonly parent: Attempt | undefined;
-  closed = false;
-  /** A call of this step was refused because of an abort, so its result cannot be trusted. */
-  interrupted = false;
-  writes: Writes | undefined = undefined;
-  exit: Halt | undefined = undefined;
-  reply: Reply | undefined = undefined;
-  emitted: Map<string, number> | undefined = undefined;
-  parameters: Record<string, unknown> | undefined = undefined;
-  perceived: ChainEvent<"custom">[] | undefined = undefined;
-  /** What the function threw, before it was wrapped. */
-  thrown: unknown = undefined;
-  announced = false;
-  /** It runs, or is, a function written inline in a call. */
-  hasInline = false;
-  isInline = false;
-  onClose: ((outcome: unknown) => void) | undefined = undefined;
-  private ownCalls: Calls | undefined = undefined;
-  private controller: AbortController | undefined = undefined;
-  private reason: FlowError | undefined = undefined;
+  readonly caller: Attempt | undefined;
+
+  private closed = false;
+  /** Set once the step has been announced, and so may have had an effect. */
+  private prepared: Prepared | undefined = undefined;
+  /** What ends the step in place of its return value: an exit, or an abort that reached one of its calls. */
+  private overruling: Halt | undefined = undefined;
+  private thrown: unknown = undefined;
+  private abortReason: FlowError | undefined = undefined;
+  private closeListeners: Parameters<StepHandle["onClose"]>[0][] | undefined = undefined;
   private stopTimer: (() => void) | undefined = undefined;
+  // Most steps need none of these, so they are made on first use.
+  private controller: AbortController | undefined = undefined;
+  private ownCalls: Calls | undefined = undefined;
+  private ownWrites: Writes | undefined = undefined;
+  private ownReply: Reply | undefined = undefined;
+  private emitted: Map<string, number> | undefined = undefined;
 
   constructor(
     readonly spec: StepSpec,
-    readonly frame: Frame,
-    readonly input: unknown,
+    private readonly body: Body,
+    readonly frame: LiveFrame,
+    private readonly input: unknown,
   ) {
     this.execution = frame.execution;
-    this.parent = frame.attempt;
+    this.caller = frame.caller as Attempt | undefined;
   }
 
-  get name(): string {
-    return this.frame.node?.name ?? this.frame.kind;
+  get isClosed(): boolean {
+    return this.closed;
   }
 
-  get number(): number {
-    return this.frame.note?.attempt ?? 1;
+  get isTimed(): boolean {
+    return this.spec.timeout !== undefined || (this.caller?.isTimed ?? false);
+  }
+
+  get parameters(): Prepared["parameters"] {
+    return this.prepared?.parameters;
+  }
+
+  get perceived(): Prepared["perceived"] {
+    return this.prepared?.perceived;
   }
 
   get calls(): Calls {
-    this.ownCalls ??= new Calls(this);
+    this.ownCalls ??= new Calls(this.frame, this);
     return this.ownCalls;
+  }
+
+  get writes(): Writes {
+    this.ownWrites ??= new Writes(this.frame, this.caller?.writes);
+    return this.ownWrites;
+  }
+
+  get reply(): Reply {
+    this.ownReply ??= new Reply(this.frame, this.author);
+    return this.ownReply;
   }
 
   get signal(): AbortSignal {
     this.controller ??= new AbortController();
-    if (this.reason) this.controller.abort(this.reason);
+    if (this.abortReason) this.controller.abort(this.abortReason);
     return this.controller.signal;
   }
 
-  start(): void {
+  get clock(): Clock {
+    return this.execution.clock;
+  }
+
+  get budget(): Budget | undefined {
+    return this.execution.facts.budget;
+  }
+
+  get usage(): Usage | undefined {
+    return this.frame.marks.usage;
+  }
+
+  private get author(): LiveFrame {
+    return this.spec.speaksForCaller && this.caller ? this.caller.author : this.frame;
+  }
+
+  // What the step does
+
+  setState(state: object): void {
+    if (!this.closed) this.frame.setState(state);
+  }
+
+  publish<T extends EventType>(type: T, fields: FieldsOf<T>, what = "An event"): void {
+    if (this.closed) return;
+    const kept = { ...fields };
+    for (const key in kept) kept[key] = this.execution.keep(kept[key], what);
+    this.frame.publish(type, kept);
+  }
+
+  /** Publishes a custom event, unless an earlier entry of this attempt has. */
+  emit(name: string, given: unknown): void {
+    if (this.closed) return;
     const { frame, execution } = this;
-    frame.occupant = frame.attempt = this;
-    this.spec.retryPolicy?.resume?.(frame.note?.retry?.state);
-    const delay = overdueTurn() ?? (frame.capture ?? execution.stream)?.backlog;
-    if (delay || execution.journal || this.spec.prepares || frame.note) {
+    execution.keep(name, "The name of an event", "eventSize");
+    const data = execution.keep(given, `The data of event "${name}"`, "eventSize");
+    this.emitted ??= new Map();
+    const occurrence = (this.emitted.get(name) ?? 0) + 1;
+    this.emitted.set(name, occurrence);
+    if (frame.mark.emitted(name, occurrence)) frame.publish("custom", { name, data });
+  }
+
+  write(text: string, type: "text" | "reasoning"): Promise<void> {
+    const backlog = this.closed || text === "" ? undefined : this.reply.write(text, type);
+    return backlog ?? overdueTurn() ?? WRITTEN;
+  }
+
+  checkBudget(): void {
+    checkBudget(this.execution.facts);
+  }
+
+  modelAsked(input: ModelInput): void {
+    if (this.closed) return;
+    const { recorder, surroundings } = this.execution;
+    if (recorder) recorder.modelAsked(this.frame, input);
+    else surroundings.onModelAsked?.(this.frame.path, input);
+  }
+
+  spend(model: string, usage: Usage): void {
+    if (this.closed) return;
+    for (let step: Attempt | undefined = this; step; step = step.caller)
+      step.frame.mark.spent(usage);
+    this.execution.facts.used(usage);
+    this.frame.publish("model.usage", { model, usage });
+  }
+
+  onClose(listener: Parameters<StepHandle["onClose"]>[0]): void {
+    this.closeListeners = [listener, ...(this.closeListeners ?? [])];
+  }
+
+  /** Has the step end with `halt` once its function returns. */
+  overrule(halt: Halt): void {
+    if (halt === ABORTED || !this.overruling) this.overruling = halt;
+  }
+
+  // What happens to it
+
+  start(prepares: boolean): void {
+    const { frame, execution } = this;
+    frame.occupy(this);
+    this.spec.retryPolicy?.resume?.(frame.marks.retry?.state);
+    const delay = overdueTurn() ?? streamOf(frame)?.backlog;
+    if (delay || prepares || execution.recorder || frame.marks !== NO_MARKS) {
       this.prepare(delay).catch((thrown) => this.fail(thrown));
     } else {
-      this.announce();
+      this.begin(NOTHING_PREPARED);
       this.call(this.input);
     }
   }
 
-  onWake(child: Frame): void {
-    child.woken = true;
+  onCall(child: LiveFrame): void {
+    this.ownWrites?.beforeCall(child);
+  }
+
+  onWake(child: LiveFrame): void {
+    child.setWoken(true);
     this.ownCalls?.resume(child);
   }
 
   onAbort(reason: FlowError, force: boolean): void {
-    this.reason ??= reason;
+    this.abortReason ??= reason;
     this.controller?.abort(reason);
     if (force) this.close(ABORTED);
   }
 
-  publish<T extends StepEvent>(
-    type: T,
-    fields: Omit<FieldsOf<T>, "name" | "kind" | "attempt">,
-  ): void {
-    if (this.spec.quiet) return;
-    const { name, frame, number: attempt } = this;
-    const all = { name, kind: frame.kind, attempt, ...fields } as FieldsOf<T>;
-    this.execution.publish(type, frame.path, all);
-  }
-
-  fail(thrown: unknown): void {
-    if (this.closed) return;
-    if (this.frame.reason) return void this.close(ABORTED);
-    this.thrown = thrown;
-    this.close(failure(toFlowError(thrown, this.frame.path)));
-  }
-
   /** Ends the entry. Its children stop first, so that none outlives it. */
-  close(outcome: unknown): void {
+  close(outcome: unknown, isGiven = false): void {
     if (this.closed) return;
     this.closed = true;
-    if (this.ownCalls?.running) this.ownCalls.stop(outcome, () => this.finish(outcome));
-    else this.finish(outcome);
-  }
-
-  private finish(outcome: unknown): void {
-    this.stopTimer?.();
-    // Whatever it left running, such as the other half of a `Promise.all`, must not overlap a retry.
-    if (failed(outcome)) this.onAbort(outcome.value, false);
-    this.onClose?.(outcome);
-    conclude(this, outcome);
-  }
-
-  private announce(): void {
-    this.announced = true;
-    if (this.execution.observed) this.publish("step.start", { input: this.input });
+    if (this.ownCalls?.isRunning) this.ownCalls.stop(outcome, () => this.finish(outcome, isGiven));
+    else this.finish(outcome, isGiven);
   }
 
   private async prepare(delay: Promise<void> | undefined): Promise<void> {
     const { frame, execution, spec } = this;
     if (delay) await delay;
     if (this.stopped()) return;
-    if (execution.suspended && !this.parent) {
-      this.closed = execution.unfinished = true;
-      // It has not begun, so a deploy is still free to change it.
-      const isNext = frame.parent?.node?.visits === "ordered" && !frame.note && !frame.children;
-      if (isNext) frame.remove(true);
-      return frame.settle(PAUSED);
+    if (!this.caller && !execution.admitsStep()) {
+      this.closed = true;
+      return leaveUnstarted(frame);
     }
-    if (frame.note?.given) {
-      // The mark stays until the result is recorded, or a crash in between would run the step.
-      const output = await this.checkOutput(execution.lend(frame.value)).catch((thrown) => {
-        frame.mark({ given: undefined });
-        throw thrown;
-      });
-      return this.accept(output);
+    if (frame.marks.given) return this.close(await givenOutput(frame, spec), true);
+    if (frame.marks.begun) throw outcomeUnknown(frame, "was interrupted");
+    if (takeInterruption(frame)) {
+      // Stored before any of the user's code runs, since even a schema can end the process.
+      frame.mark.restartedAfterCrash();
+      await execution.recorder?.commit();
+      if (this.stopped()) return;
     }
-    if (frame.note?.begun) throw this.outcomeUnknown("was interrupted");
 
     let input = execution.lend(this.input);
-    if (spec.input) {
-      const checked = await validate(spec.input, input);
-      if (checked.problem !== undefined) {
-        const message = `The input of step "${frame.path}" is not valid: ${checked.problem}.`;
-        throw new FlowError("INVALID_INPUT", message);
-      }
-      input = checked.value;
-    }
-    if (spec.parameters) this.parameters = await readParameters(this, spec.parameters);
-    if (spec.perceives) this.perceived = await perceive(this, spec.perceives);
+    if (spec.input) input = await checked(frame, "input", spec.input, input);
+    const parameters =
+      spec.parameters && (await readParameters(this.calls, this.writes, spec.parameters));
+    const perceived = spec.perceives && (await perceive(frame, spec.perceives));
     if (this.stopped()) return;
 
-    this.announce();
-    if (frame.interrupted && !spec.quiet) frame.mark({ crashes: (frame.note?.crashes ?? 0) + 1 });
-    frame.interrupted = false;
-    if (spec.atMostOnce) frame.mark({ begun: true });
+    this.begin({ parameters, perceived });
+    if (spec.atMostOnce) frame.mark.begunAtMostOnce();
     // One commit holds the previous step's result and this step's start.
-    if (execution.journal && !spec.quiet) await execution.journal.commit(spec.atMostOnce);
-    if (spec.atMostOnce && frame.reason && !this.closed) frame.mark({ begun: undefined });
+    if (execution.recorder && !spec.quiet) await execution.recorder.commit(spec.atMostOnce);
+    if (frame.abortReason && !this.closed) frame.mark.outcomeKnown();
     if (!this.stopped()) this.call(input);
   }
 
+  private begin(prepared: Prepared): void {
+    this.prepared = prepared;
+    announce(this.frame, this.spec, "step.start", { input: this.input });
+  }
+
   private stopped(): boolean {
-    if (this.frame.reason) this.close(ABORTED);
+    if (this.frame.abortReason) this.close(ABORTED);
     return this.closed;
   }
 
   private call(input: unknown): void {
-    const { spec, execution } = this;
-    if (spec.timeout !== undefined) {
-      this.stopTimer = execution.clock.at(execution.clock.now() + spec.timeout, () =>
-        this.timeOut(),
-      );
+    const { spec, frame } = this;
+    const { timeout, output: schema } = spec;
+    if (timeout !== undefined) {
+      this.stopTimer = this.clock.at(this.clock.now() + timeout, () => this.timeOut());
     }
-    const ctx = new StepContext(this);
     let result: Promise<unknown>;
     try {
-      const wrapped = execution.settings.middleware?.length && !spec.quiet;
-      result = Promise.resolve(wrapped ? this.through(0, input, ctx) : spec.body(input, ctx));
+      result = Promise.resolve(this.body(this, input));
     } catch (thrown) {
       result = Promise.reject(thrown);
     }
-    if (spec.output) result = result.then((output) => this.checkOutput(output));
+    if (schema) {
+      result = result.then((output) => this.overruling ?? checked(frame, "output", schema, output));
+    }
     result.then(
-      (output) => this.accept(output),
+      // A step that finishes in spite of an abort is recorded, so that a retry does not repeat it.
+      (output) => this.close(this.overruling ?? (halted(output) ? undefined : output)),
       (thrown) => this.fail(thrown),
     );
   }
 
-  private async through(index: number, input: unknown, ctx: StepContext): Promise<unknown> {
-    const middleware = this.execution.settings.middleware?.[index];
-    if (!middleware) return this.spec.body(input, ctx);
-    const call = { kind: this.frame.kind, name: this.name, path: this.frame.path, input, ctx };
-    return middleware(call, (...replacement) =>
-      this.through(index + 1, replacement.length > 0 ? replacement[0] : input, ctx),
-    );
-  }
-
-  private async checkOutput(output: unknown): Promise<unknown> {
-    if (!this.spec.output || this.exit) return output;
-    const checked = await validate(this.spec.output, output);
-    if (checked.problem === undefined) return checked.value;
-    const message = `The output of step "${this.frame.path}" is not valid: ${checked.problem}.`;
-    throw new FlowError("INVALID_OUTPUT", message);
-  }
-
-  /** A step that finishes in spite of an abort is recorded, so that a retry does not repeat it. */
-  private accept(output: unknown): void {
-    if (this.interrupted) this.close(ABORTED);
-    else this.close(this.exit ?? (halted(output) ? undefined : output));
+  private fail(thrown: unknown): void {
+    if (this.closed) return;
+    if (this.frame.abortReason) return void this.close(ABORTED);
+    this.thrown = thrown;
+    this.close(failure(toFlowError(thrown, this.frame.path)));
   }
 
   private timeOut(): void {
-    const { path } = this.frame;
-    const late = `took longer than ${this.spec.timeout} ms`;
-    const error = this.spec.atMostOnce
-      ? this.outcomeUnknown(late)
-      : new FlowError("TIMEOUT", `Step "${path}" ${late}. Raise its timeout, or retry.`, { path });
+    const error = timedOut(this.frame, this.spec);
     this.fail(error);
     this.onAbort(error, false);
-    if (this.ownCalls?.running) this.frame.abortChildren(error, true);
+    if (this.ownCalls?.isRunning) this.frame.abortChildren(error, true);
   }
 
-  private outcomeUnknown(why: string): FlowError {
-    const { path } = this.frame;
-    return new FlowError(
-      "OUTCOME_UNKNOWN",
-      `Step "${path}" ${why} and must run at most once, so it may or may not have had its effect. ` +
-        "Find out, then retry() to run it again or retry({ path, output }) to record its result.",
-      { path },
-    );
+  private finish(outcome: unknown, isGiven: boolean): void {
+    this.stopTimer?.();
+    // Whatever it left running, such as the other half of a `Promise.all`, must not overlap a retry.
+    if (failed(outcome)) this.onAbort(outcome.value, false);
+    for (const listener of this.closeListeners ?? []) {
+      listener(outcome, (key, item) => this.writes.append(key, item));
+    }
+    conclude(this.frame, this.spec, outcome, {
+      input: this.input,
+      author: this.author,
+      hasBegun: this.prepared !== undefined,
+      isGiven,
+      thrown: this.thrown,
+      reply: this.ownReply,
+      calls: this.ownCalls,
+      writes: this.ownWrites ?? (savedUnder(this.frame, this.spec) && this.writes),
+    });
   }
 }
+
+/** What a step is given besides its input. */
+interface Prepared {
+  readonly parameters?: Record<string, unknown>;
+  readonly perceived?: ChainEvent<"custom">[];
+}
+
+const NOTHING_PREPARED: Prepared = {};

@@ -1,46 +1,101 @@
 import { sameValue, snapshotOf } from "../../core/equal.js";
 import { FlowError } from "../../core/errors.js";
+import { nextTurn } from "../../core/event-loop.js";
+import { numbered, segment } from "../../core/path.js";
 import { ignore } from "../../core/promises.js";
-import type { Frame } from "../frame.js";
-import { findMisfit, flowChanged } from "../journal/fit.js";
+import { findMisfit, flowChanged } from "../fit.js";
+import type { LiveFrame } from "../live-frame.js";
+import type { Wait } from "../marks.js";
 import { labelOf, type Node } from "../node.js";
-import { failed, failure, halted, isFatal, PAUSED } from "../outcome.js";
-import { numbered, segment } from "../path.js";
+import { ABORTED, failed, failure, type Halt, halted, isFatal, PAUSED } from "../outcome.js";
 import { fingerprintOf } from "../shape.js";
 import type { Stream } from "../stream.js";
-import { nextTurn } from "../turn.js";
-import { type Wait, waitOf } from "../waits.js";
-import type { Attempt } from "./attempt.js";
+import { waitOf } from "../waits.js";
 import { Delivery } from "./delivery.js";
-import { dropTakenWrites } from "./writes.js";
 
 /** What a call resolves to inside the engine when it must never return to the step. */
 export const BLOCKED: unique symbol = Symbol("blocked");
 
-/** The recorded calls of one attempt: child executions and waits. */
+const MANY_CALLS = 32;
+
+/** The attempt that makes the calls. */
+interface Caller {
+  readonly isClosed: boolean;
+  /** It, or a step above it, has a timeout. */
+  readonly isTimed: boolean;
+  onCall(child: LiveFrame): void;
+  overrule(halt: Halt): void;
+  close(outcome: unknown): void;
+}
+
+interface CallOptions {
+  /** Tells apart calls of one name whose order can vary. */
+  readonly key?: string | number | undefined;
+  /** Receives what the child streams, in place of the chain's readers. */
+  readonly capture?: Stream;
+  /**
+   * The child is a side effect of the step's own. It may finish after the step has returned, and what
+   * it throws reaches the step unwrapped.
+   */
+  readonly isEffect?: boolean;
+}
+
+/** The recorded calls of one attempt: the children that it runs, and its waits. */
 export class Calls {
-  running = 0;
-  /** The waits and paused children that calls are held at, each with the way to let its call go on. */
-  readonly blockers = new Map<Frame, () => void>();
   /** Recorded waits that no call of this attempt has matched yet, oldest first. */
-  readonly unclaimed: Set<Frame>;
-  /** How many memory writes the step had made when it made each call. */
-  readonly writesBefore = new Map<Frame, number>();
+  private readonly unclaimed: Set<LiveFrame>;
+  /** The waits and paused children that calls are held at, each with the way to let its call go on. */
+  private readonly blockers = new Map<LiveFrame, () => void>();
   /** Blockers that were woken while the step was about to pause. */
-  private readonly woken = new Set<Frame>();
-  private delivery: Delivery | undefined;
+  private readonly woken = new Set<LiveFrame>();
+  private readonly effects = new Set<LiveFrame>();
   private readonly counts = new Map<string, number>();
+  private running = 0;
+  /** How many of its children are running or paused. */
+  private openChildren = 0;
+  private readonly delivery: Delivery;
   private whenIdle: (() => void) | undefined;
 
-  constructor(private readonly attempt: Attempt) {
-    this.unclaimed = new Set(attempt.frame.children?.filter((child) => child.note?.wait));
+  constructor(
+    readonly frame: LiveFrame,
+    private readonly attempt: Caller,
+  ) {
+    this.unclaimed = new Set(frame.children?.filter((child) => child.marks.wait));
+    this.delivery = new Delivery(frame, frame.children ?? [], attempt);
+  }
+
+  get isClosed(): boolean {
+    return this.attempt.isClosed;
+  }
+
+  get isRunning(): boolean {
+    return this.running > 0;
+  }
+
+  /** Something that a call is held at has arrived. */
+  get canGoOn(): boolean {
+    return [...this.blockers.keys()].some(({ ended, woken }) => ended || woken);
+  }
+
+  get hasOpenChild(): boolean {
+    return this.openChildren > 0;
+  }
+
+  /** Pausing would mean going through many calls again, and the step is free to stay for a moment. */
+  get prefersToStay(): boolean {
+    const { children = [], execution } = this.frame;
+    return children.length >= MANY_CALLS && !execution.isWindingDown && !this.attempt.isTimed;
+  }
+
+  get unclaimedWaits(): Iterable<LiveFrame> {
+    return this.unclaimed;
   }
 
   /** Counts `work` as in flight. The step pauses once it is blocked and nothing is in flight. */
   track<T>(work: () => Promise<T | typeof BLOCKED>): Promise<T> {
     const { attempt } = this;
     const promise = new Promise<T>((resolve, reject) => {
-      if (attempt.closed) return;
+      if (attempt.isClosed) return;
       this.running++;
       for (const blocker of this.woken) this.resume(blocker);
       work().then(
@@ -54,25 +109,23 @@ export class Calls {
 
   /** Throws when the step has been aborted, so that it starts nothing new. */
   checkAborted(): void {
-    const { reason } = this.attempt.frame;
-    if (!reason) return;
-    this.attempt.interrupted = true;
-    throw reason;
+    const { abortReason } = this.frame;
+    if (!abortReason) return;
+    // Whatever the step returns now may rest on a call that was never made.
+    this.attempt.overrule(ABORTED);
+    throw abortReason;
   }
 
   /** Await this before giving the step the outcome of `frame`. */
-  turnOf(frame: Frame): Promise<void> | undefined {
-    const alone = this.running === 1 && this.blockers.size === 0;
-    if (alone && !frame.note) return undefined;
-    this.delivery ??= new Delivery(this.attempt);
-    return this.delivery.turnOf(frame, alone);
+  turnOf(frame: LiveFrame): Promise<void> | undefined {
+    return this.delivery.turnOf(frame, this.running === 1 && this.blockers.size === 0);
   }
 
   /**
    * Holds a call until `blocker` is woken. Meanwhile the call is not in flight, so the step may
    * pause, and then this never resolves.
    */
-  block(blocker: Frame): Promise<void> {
+  block(blocker: LiveFrame): Promise<void> {
     return new Promise((goOn) => {
       this.blockers.set(blocker, goOn);
       if (blocker.woken) this.resume(blocker);
@@ -80,7 +133,7 @@ export class Calls {
     });
   }
 
-  claim(type: Wait["type"], signature: string): Frame | undefined {
+  claim(type: Wait["type"], signature: string): LiveFrame | undefined {
     for (const frame of this.unclaimed) {
       const wait = waitOf(frame);
       if (wait.type !== type || wait.signature !== signature) continue;
@@ -90,50 +143,62 @@ export class Calls {
     return undefined;
   }
 
+  /** Makes a claimed wait free to be claimed again. */
+  unclaim(wait: LiveFrame): void {
+    this.unclaimed.add(wait);
+  }
+
+  /** Removes a recorded wait that the step has no more use for. */
+  forget(wait: LiveFrame): void {
+    this.unclaimed.delete(wait);
+    wait.remove(true);
+  }
+
   /** Closes the questions and timers that the step no longer reaches. */
   dropUnclaimed(): void {
     for (const frame of this.unclaimed) if (!frame.ended) frame.remove(true);
   }
 
-  /** Aborts the children that are running. A step that succeeded lets its `once` calls finish. */
+  /** Aborts the children that are running. A step that succeeded lets its effects finish. */
   stop(outcome: unknown, then: () => void): void {
     this.whenIdle = then;
+    this.delivery.close();
     const reason = new FlowError("CANCELLED", "Stopped because the step that ran it has ended.");
-    for (const child of this.attempt.frame.children?.slice() ?? []) {
-      if (halted(outcome) || child.kind !== "once") child.abort(reason);
+    for (const child of this.frame.children?.slice() ?? []) {
+      if (halted(outcome) || !this.effects.has(child)) child.abort(reason);
     }
   }
 
   /** Runs `node` as a child, or takes its recorded outcome. */
-  async run(node: Node, given: unknown, key?: string | number, capture?: Stream): Promise<unknown> {
-    const { attempt } = this;
-    const { execution, frame } = attempt;
+  async run(node: Node, given: unknown, options: CallOptions): Promise<unknown> {
+    const { frame } = this;
+    const { execution } = frame;
+    const { key } = options;
     this.checkAborted();
     const label = key === undefined ? labelOf(node) : `${labelOf(node)}[${segment(String(key))}]`;
     execution.keep(label, `The name and key of a call in step "${frame.path}"`, "eventSize");
     const input = execution.keep(given, `The input that step "${frame.path}" gave "${label}"`);
     const child = this.childFor(numbered(this.counts, label), node, input);
     if (!child) return BLOCKED;
-    child.capture = capture;
-    dropTakenWrites(attempt, child);
-    this.writesBefore.set(child, attempt.writes?.made ?? 0);
+    if (options.isEffect) this.effects.add(child);
+    this.attempt.onCall(child);
     if (node.slots && !child.ended) {
       const fingerprint = fingerprintOf(node);
-      const recorded = child.note?.fingerprint;
+      const recorded = child.marks.fingerprint;
       if (recorded !== fingerprint) {
         if (recorded !== undefined && !(await this.stillFits(child, node))) return BLOCKED;
-        child.mark({ fingerprint });
+        child.mark.runsFlow(fingerprint);
       }
     }
     if (node.slots || node.onEvent) execution.adopt(node);
 
-    return this.enter(child, node, input);
+    return this.enter(child, input, options);
   }
 
   /** Lets the call that is held at `blocker` go on, if the step's other calls keep it from pausing. */
-  resume(blocker: Frame): void {
+  resume(blocker: LiveFrame): void {
     const goOn = this.blockers.get(blocker);
-    if (!goOn || this.attempt.closed) return;
+    if (!goOn || this.attempt.isClosed) return;
     if (this.running === 0) return void this.woken.add(blocker);
     this.woken.delete(blocker);
     this.blockers.delete(blocker);
@@ -141,18 +206,23 @@ export class Calls {
     goOn();
   }
 
-  private async enter(child: Frame, node: Node, input: unknown): Promise<unknown> {
+  private async enter(child: LiveFrame, input: unknown, options: CallOptions): Promise<unknown> {
     const { attempt } = this;
-    const { execution } = attempt;
+    const { execution } = child;
     const replayed = child.ended;
     let outcome: unknown;
+    if (!replayed) this.openChildren++;
     for (;;) {
-      outcome = await new Promise((resolve) => child.begin(node, input, resolve));
+      outcome = await new Promise((resolve) => child.begin(input, resolve, options.capture));
       if (!halted(outcome) || outcome.kind !== "paused") break;
       await this.block(child);
-      if (attempt.closed) return BLOCKED;
+      if (attempt.isClosed) return BLOCKED;
     }
-    if (!replayed && child.ended && execution.journal) await execution.journal.commit();
+    if (!replayed) this.openChildren--;
+    if (!replayed && child.ended) {
+      this.delivery.ended(child);
+      if (execution.recorder) await execution.recorder.commit();
+    }
     if (halted(outcome) && (!failed(outcome) || isFatal(outcome))) {
       if (outcome.kind === "aborted") this.checkAborted();
       else attempt.close(outcome);
@@ -161,27 +231,26 @@ export class Calls {
     await this.turnOf(child);
     if (!failed(outcome)) return execution.lend(outcome);
     const error = outcome.value;
-    const own = node.kind === "once" && error.code === "STEP_FAILED" && error.path === child.path;
+    const own = options.isEffect && error.code === "STEP_FAILED" && error.path === child.path;
     throw own ? error.cause : error;
   }
 
-  private childFor(key: string, node: Node, input: unknown): Frame | undefined {
-    const { frame } = this.attempt;
+  private childFor(key: string, node: Node, input: unknown): LiveFrame | undefined {
+    const { frame } = this;
     const recorded = frame.find(key);
     if (recorded) {
-      if (sameValue(recorded.argument, input)) return recorded;
+      if (sameValue(recorded.argument, input)) return frame.child({ key, node });
       if (holdsWork(recorded)) return this.mismatch(recorded);
       recorded.remove(true);
     }
-    const child = frame.child(key, node.kind);
+    const child = frame.child({ key, node });
     // By reference, the step could still change it, as when it adds to a list of messages.
-    child.argument = frame.execution.journal ? input : snapshotOf(input);
-    frame.execution.journal?.changed(child);
+    child.setArgument(frame.execution.recorder ? input : snapshotOf(input));
     return child;
   }
 
-  private mismatch(child: Frame): undefined {
-    child.mark({ stale: true });
+  private mismatch(child: LiveFrame): undefined {
+    child.mark.wentStale();
     const message =
       `"${child.path}" was recorded with a different input than it is given now. Pass a key to ` +
       "ctx.run where the order of calls can vary, and compute values that vary inside ctx.once. " +
@@ -191,14 +260,14 @@ export class Calls {
   }
 
   /** A flow given to `ctx.run` is only known once the step runs, so it is checked here. */
-  private async stillFits(child: Frame, node: Node): Promise<boolean> {
-    const { execution } = this.attempt;
-    const trace = await execution.journal?.traceOf(child);
-    const misfit = execution.journal
+  private async stillFits(child: LiveFrame, node: Node): Promise<boolean> {
+    const { execution } = child;
+    const trace = await execution.recorder?.traceOf(child);
+    const misfit = execution.recorder
       ? trace && findMisfit(node, trace, child.path)
       : `"${child.path}" is built differently than before the pause`;
     if (misfit) this.attempt.close(failure(flowChanged(execution.id, misfit, child.path)));
-    return !this.attempt.closed;
+    return !this.attempt.isClosed;
   }
 
   /** Returns whether the step should still hear of the call. */
@@ -208,17 +277,17 @@ export class Calls {
       this.whenIdle = undefined;
       whenIdle?.();
       // A turn later, so that calls made side by side all get to open their questions.
-      if (this.blockers.size > 0 && !this.attempt.closed) {
+      if (this.blockers.size > 0 && !this.attempt.isClosed) {
         nextTurn(() => this.running === 0 && this.blockers.size > 0 && this.attempt.close(PAUSED));
       }
     }
-    return !this.attempt.closed;
+    return !this.attempt.isClosed;
   }
 }
 
 /** Whether dropping this record would lose or repeat something. */
-function holdsWork(frame: Frame): boolean {
+function holdsWork(frame: LiveFrame): boolean {
   return frame
     .subtree()
-    .some(({ ended, position, note }) => ended || position > 0 || note?.begun || note?.paused);
+    .some(({ ended, position, marks }) => ended || position > 0 || marks.begun || marks.paused);
 }

@@ -1,112 +1,139 @@
 import type { ErrorCode, FlowError } from "../../core/errors.js";
 import { Message } from "../../core/message.js";
+import type { LiveFrame } from "../live-frame.js";
+import { NO_MARKS } from "../marks.js";
+import type { Node } from "../node.js";
 import { ABORTED, exit, failure, halted, isFatal, PAUSED, toFlowError } from "../outcome.js";
-import type { Attempt } from "./attempt.js";
+import type { Calls } from "./calls.js";
 import { markPerceived } from "./perception.js";
-import { publishReply, signReply } from "./reply.js";
-import type { RetryPolicy } from "./retry.js";
-import { addWrite, commitWrites } from "./writes.js";
+import { publishReply, type Reply, signReply } from "./reply.js";
+import { announce, type RetryPolicy, type StepSpec } from "./spec.js";
+import type { Writes } from "./writes.js";
+
+/** What a closed attempt leaves behind. */
+interface Remains {
+  readonly input: unknown;
+  /** The frame to which its reply is attributed. */
+  readonly author: LiveFrame;
+  /** It was announced, and so may have had an effect. */
+  readonly hasBegun: boolean;
+  /** A person gave its output. */
+  readonly isGiven: boolean;
+  /** What its function threw, before that was wrapped. */
+  readonly thrown: unknown;
+  readonly reply: Reply | undefined;
+  readonly calls: Calls | undefined;
+  readonly writes: Writes | undefined;
+}
 
 /**
  * Records how an attempt ended. It never awaits, so a step's result, its memory writes and its
  * events always land in the same commit.
  */
-export function conclude(attempt: Attempt, outcome: unknown): void {
-  if (!halted(outcome)) succeed(attempt, outcome, undefined);
+export function conclude(
+  frame: LiveFrame,
+  spec: StepSpec,
+  outcome: unknown,
+  remains: Remains,
+): void {
+  if (!halted(outcome)) succeed(frame, spec, remains, outcome, undefined);
   else if (outcome.kind === "exitLoop" || outcome.kind === "stop") {
-    succeed(attempt, outcome.value, outcome.kind);
-  } else if (outcome.kind === "failed") fail(attempt, outcome.value);
-  else if (outcome.kind === "paused" && !attempt.frame.reason) pause(attempt);
-  else abort(attempt);
+    succeed(frame, spec, remains, outcome.value, outcome.kind);
+  } else if (outcome.kind === "failed") fail(frame, spec, remains, outcome.value);
+  else if (outcome.kind === "paused" && !frame.abortReason) pause(frame, spec, remains);
+  else {
+    if (remains.hasBegun) announce(frame, spec, "step.abort", { discard: remains.reply?.id });
+    frame.settle(ABORTED);
+  }
+}
+
+/** Leaves a step to another process, without entering it. */
+export function leaveUnstarted(frame: LiveFrame): void {
+  // The next step of a sequence has not begun, so a deploy is still free to change it.
+  const isNext = frame.parent?.node?.visits === "ordered";
+  if (isNext && frame.marks === NO_MARKS && !frame.children) frame.remove(true);
+  frame.settle(PAUSED);
+}
+
+/** The memory keys that receive the step's output, if there are any. */
+export function savedUnder(frame: LiveFrame, spec: StepSpec): string[] | undefined {
+  const byConstructor = frame.saveAs?.(frame.node as Node);
+  if (spec.saveAs === undefined && byConstructor === undefined) return undefined;
+  return [spec.saveAs, byConstructor].filter((key) => key !== undefined);
 }
 
 function succeed(
-  attempt: Attempt,
+  frame: LiveFrame,
+  spec: StepSpec,
+  remains: Remains,
   returned: unknown,
   leaves: "exitLoop" | "stop" | undefined,
 ): void {
-  const { frame, execution, spec } = attempt;
-  const signed = returned instanceof Message ? signReply(attempt, returned) : undefined;
+  const { execution } = frame;
+  const { reply, writes } = remains;
+  const isMessage = returned instanceof Message && !spec.quiet;
+  const signed = isMessage ? signReply(frame, remains, returned) : undefined;
   let output = signed ?? returned;
   try {
-    if (execution.journal) output = execution.keep(output, `The output of step "${frame.path}"`);
-    if (spec.saveAs !== undefined) save(attempt, spec.saveAs, output);
-    if (savedByName(attempt)) save(attempt, attempt.name, output);
-    if (attempt.writes) commitWrites(attempt, attempt.writes);
+    if (execution.recorder) output = execution.keep(output, `The output of step "${frame.path}"`);
+    for (const key of (writes && savedUnder(frame, spec)) ?? []) writes?.setKept(key, output);
+    writes?.commit();
   } catch (thrown) {
-    attempt.thrown = thrown;
-    fail(attempt, toFlowError(thrown, frame.path));
+    fail(frame, spec, { ...remains, thrown }, toFlowError(thrown, frame.path));
     return;
   }
   if (spec.perceives) markPerceived(frame);
   if (frame.children) frame.advance(0, undefined);
-  if (signed || attempt.reply) publishReply(attempt, signed && (output as Message));
-  if (execution.observed) attempt.publish("step.finish", { output, usage: frame.note?.usage });
-  execution.journal?.progressed();
-  for (let above = attempt.parent; above; above = above.parent) {
-    if (above.frame.note?.crashes) above.frame.mark({ crashes: undefined });
+  if (signed || reply) publishReply(frame, reply, signed && (output as Message));
+  if (execution.events.isObserved) {
+    const given = remains.isGiven ? { given: true } : undefined;
+    announce(frame, spec, "step.finish", { output, usage: frame.marks.usage, ...given });
   }
-  frame.note &&= frame.note.took && { took: frame.note.took };
+  if (execution.recorder) {
+    execution.recorder.progressed();
+    for (let above = frame.parent; above; above = above.parent) {
+      if (above.marks.crashes) above.mark.progressed();
+    }
+  }
+  if (frame.marks !== NO_MARKS) frame.mark.finished();
   frame.settle(leaves ? exit(leaves, output) : output);
 }
 
-function save(attempt: Attempt, key: string, value: unknown): void {
-  addWrite(attempt, { type: "set", key, value });
-}
-
-function savedByName({ frame, spec }: Attempt): boolean {
-  return frame.savesOutputs && frame.node?.name !== undefined && !spec.anonymous;
-}
-
-function pause(attempt: Attempt): void {
-  const { frame, calls } = attempt;
-  calls.dropUnclaimed();
-  attempt.reply?.hold();
-  frame.woken = [...calls.blockers.keys()].some((blocker) => blocker.ended || blocker.woken);
-  frame.mark({ paused: !frame.woken, begun: undefined, crashes: undefined });
-  if (attempt.announced) attempt.publish("step.pause", {});
-  attempt.execution.journal?.progressed();
+function pause(frame: LiveFrame, spec: StepSpec, { calls, reply, hasBegun }: Remains): void {
+  calls?.dropUnclaimed();
+  reply?.hold();
+  frame.setWoken(calls?.canGoOn ?? false);
+  frame.mark.paused(frame.woken);
+  if (hasBegun) announce(frame, spec, "step.pause", {});
+  frame.execution.recorder?.progressed();
   frame.settle(PAUSED);
-}
-
-function abort(attempt: Attempt): void {
-  if (attempt.announced) attempt.publish("step.abort", { discard: attempt.reply?.id });
-  attempt.frame.settle(ABORTED);
 }
 
 /** Trying again would repeat the step's effects only to be refused in the same way. */
 const PERMANENT: readonly ErrorCode[] = ["NOT_STORABLE", "LIMIT_EXCEEDED", "INVALID_FLOW"];
 
-type NextTry = ReturnType<RetryPolicy["next"]>;
-
-function nextTry(attempt: Attempt, error: FlowError): NextTry {
-  if (!attempt.announced || attempt.frame.reason) return undefined;
-  if (isFatal(failure(error)) || PERMANENT.includes(error.code)) return undefined;
-  return attempt.spec.retryPolicy?.next(attempt.number, attempt.thrown);
-}
-
-function fail(attempt: Attempt, cause: FlowError): void {
-  const { frame } = attempt;
+function fail(frame: LiveFrame, spec: StepSpec, remains: Remains, cause: FlowError): void {
+  const attempt = frame.marks.attempt ?? 1;
+  const isHopeless = isFatal(failure(cause)) || PERMANENT.includes(cause.code);
+  const mayRetry = remains.hasBegun && !frame.abortReason && !isHopeless;
   let error = cause;
-  let next: NextTry;
+  let next: ReturnType<RetryPolicy["next"]>;
   try {
-    next = nextTry(attempt, error);
+    next = mayRetry ? spec.retryPolicy?.next(attempt, remains.thrown) : undefined;
   } catch (thrown) {
     error = toFlowError(thrown, frame.path);
   }
-  const unknown = error.code === "OUTCOME_UNKNOWN" && error.path === frame.path;
-  if (frame.note?.begun && !unknown) frame.mark({ begun: undefined });
+  if (error.code !== "OUTCOME_UNKNOWN" || error.path !== frame.path) frame.mark.outcomeKnown();
   frame.abortChildren(error);
-  const discard = attempt.reply?.id;
+  const discard = remains.reply?.id;
   if (!next) {
-    attempt.publish("step.error", { error, discard });
+    announce(frame, spec, "step.error", { error, discard });
     frame.settle(failure(error));
     return;
   }
   const { delay, state } = next;
-  attempt.publish("step.retry", { error, delay, discard });
-  const number = attempt.number + 1;
+  announce(frame, spec, "step.retry", { error, delay, discard });
   frame.reopen();
-  frame.mark({ attempt: number, retry: { at: frame.execution.clock.now() + delay, state } });
+  frame.mark.retryPlanned(attempt + 1, frame.execution.clock.now() + delay, state);
   frame.start();
 }

@@ -1,15 +1,8 @@
 import { randomId } from "../../core/ids.js";
 import { Message } from "../../core/message.js";
 import { Prompt } from "../../core/prompt.js";
-import type { Frame } from "../frame.js";
-import type { Node } from "../node.js";
+import type { LiveFrame } from "../live-frame.js";
 import type { Stream } from "../stream.js";
-import type { Attempt } from "./attempt.js";
-
-function authorOf(attempt: Attempt): Frame {
-  const { spec, parent, frame } = attempt;
-  return spec.speaksForParent && parent ? authorOf(parent) : frame;
-}
 
 /** The text that one attempt streams. It carries on under the same id after a pause. */
 export class Reply {
@@ -17,36 +10,42 @@ export class Reply {
   readonly path: string;
   readonly replaces: string | undefined;
   /** Kept only when there is someone to receive `message.finish`. */
-  text = "";
+  private whole = "";
   private pieces = 0;
   /** Pieces that readers got before the pause. */
   private readonly sent: number;
 
-  constructor(private readonly attempt: Attempt) {
-    const earlier = attempt.frame.note?.reply;
+  constructor(
+    private readonly frame: LiveFrame,
+    author: LiveFrame,
+  ) {
+    const earlier = frame.marks.reply;
     const held = earlier?.pieces !== undefined;
     this.id = held ? earlier.id : randomId();
     this.replaces = held ? earlier.replaces : earlier?.id;
     this.sent = earlier?.pieces ?? 0;
-    const author = authorOf(attempt);
     this.path = author.path;
-    if (author !== attempt.frame && !author.note?.spoken) author.mark({ spoken: true });
+    if (author !== frame) author.mark.spokenFor();
   }
 
-  /** Returns a promise while the reader, or the store, is behind. */
+  /** Returns a promise while the reader, or the recorder, is behind. */
   write(text: string, type: "text" | "reasoning"): Promise<void> | undefined {
-    const { execution, frame } = this.attempt;
-    const observed = execution.observed && !frame.capture;
-    if (observed && type === "text") this.text += text;
+    const { frame } = this;
+    const { execution } = frame;
+    if (text.length > execution.limits.eventSize)
+      execution.keep(text, "A streamed piece", "eventSize");
+    const observed = execution.events.isObserved && !frame.capture;
+    if (observed && type === "text") this.whole += text;
     if (this.pieces++ < this.sent) return undefined;
-    if (this.pieces === this.sent + 1) frame.mark({ reply: { id: this.id } });
+    if (this.pieces === this.sent + 1) frame.mark.replied({ id: this.id });
     if (observed) {
       const piece = type === "text" ? { text } : { text: "", reasoning: text };
       const replaces = this.replaces === undefined ? undefined : { replaces: this.replaces };
-      execution.publish("message.delta", this.path, { messageId: this.id, ...piece, ...replaces });
+      const fields = { messageId: this.id, ...piece, ...replaces };
+      execution.events.publish("message.delta", this.path, fields);
     }
-    const stream = frame.capture ?? execution.stream;
-    if (!stream) return execution.journal?.backlog;
+    const stream = streamOf(frame);
+    if (!stream) return execution.recorder?.backlog;
     stream.push(new Message("assistant", type === "text" ? text : [{ type, text }], this), true);
     return stream.backlog;
   }
@@ -56,28 +55,21 @@ export class Reply {
     this.pieces = Math.max(this.pieces, this.sent);
   }
 
+  /** Keeps the reply open through a pause. */
   hold(): void {
     this.carryOn();
     const { id, pieces, replaces } = this;
-    this.attempt.frame.mark({ reply: { id, pieces, replaces } });
+    this.frame.mark.replied({ id, pieces, replaces });
+  }
+
+  toMessage(): Message {
+    return new Message("assistant", this.whole, this);
   }
 }
 
-/**
- * Runs a flow as a call of `attempt`, with its pieces going to `stream` for the step to pass on. After
- * a pause the flow does not repeat its pieces, so neither will the step.
- */
-export function runCaptured(
-  attempt: Attempt,
-  node: Node,
-  input: unknown,
-  stream: Stream,
-): Promise<unknown> {
-  if (attempt.frame.note?.reply?.pieces !== undefined) {
-    attempt.reply ??= new Reply(attempt);
-    attempt.reply.carryOn();
-  }
-  return attempt.calls.track(() => attempt.calls.run(node, input, undefined, stream));
+/** Where the pieces that are streamed in `frame` go, if anywhere. */
+export function streamOf(frame: LiveFrame): Stream | undefined {
+  return frame.capture ?? frame.execution.surroundings.stream;
 }
 
 function carries(value: unknown, { id }: Message): boolean {
@@ -87,33 +79,32 @@ function carries(value: unknown, { id }: Message): boolean {
 }
 
 /** A copy of a returned message that names its author, or nothing if the step only passed it on. */
-export function signReply(attempt: Attempt, message: Message): Message | undefined {
-  if (message.path !== undefined || attempt.spec.quiet) return undefined;
-  if (carries(attempt.input, message) || carries(attempt.execution.input, message))
-    return undefined;
-  const { reply } = attempt;
+export function signReply(
+  frame: LiveFrame,
+  { input, author, reply }: { input: unknown; author: LiveFrame; reply: Reply | undefined },
+  message: Message,
+): Message | undefined {
+  if (message.path !== undefined) return undefined;
+  if (carries(input, message) || carries(frame.execution.facts.input, message)) return undefined;
   return new Message(message.role, message.parts, {
     id: reply?.id ?? message.id,
-    path: authorOf(attempt).path,
-    replaces: reply ? reply.replaces : attempt.frame.note?.reply?.id,
+    path: author.path,
+    replaces: reply ? reply.replaces : frame.marks.reply?.id,
     finishReason: message.finishReason,
   });
 }
 
 /** Announces the whole reply. A stream's reader gets it only if it was not streamed in pieces. */
 export function publishReply(
-  { execution, frame, reply }: Attempt,
+  frame: LiveFrame,
+  reply: Reply | undefined,
   returned: Message | undefined,
 ): void {
-  const streamed = reply !== undefined || frame.note?.spoken;
-  if (
-    returned &&
-    !streamed &&
-    returned.parts.some(({ type }) => type === "text" || type === "file")
-  ) {
-    (frame.capture ?? execution.stream)?.push(returned, false);
-  }
-  if (!execution.observed || frame.capture) return;
-  const message = returned ?? new Message("assistant", reply?.text ?? "", reply);
-  execution.publish("message.finish", message.path as string, { messageId: message.id, message });
+  const { events } = frame.execution;
+  const wasStreamed = reply !== undefined || frame.marks.spoken;
+  const saysSomething = returned?.parts.some(({ type }) => type === "text" || type === "file");
+  if (returned && saysSomething && !wasStreamed) streamOf(frame)?.push(returned, false);
+  if (!events.isObserved || frame.capture) return;
+  const message = returned ?? (reply as Reply).toMessage();
+  events.publish("message.finish", message.path as string, { messageId: message.id, message });
 }

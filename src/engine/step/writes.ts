@@ -1,92 +1,127 @@
-import type { Frame } from "../frame.js";
+import type { LiveFrame } from "../live-frame.js";
 import type { Write } from "../memory.js";
-import { Tally } from "../tally.js";
-import type { Attempt } from "./attempt.js";
 
-/** One attempt's memory writes that are not committed yet. */
+/** The memory writes of one attempt. They are pending until it finishes, and only it and its calls see them. */
 export class Writes {
   /** How many it has made, including those that its calls have since committed. */
-  made = 0;
+  private made = 0;
   private readonly byKey = new Map<string, { place: number; write: Write }[]>();
+  /** How many it had made when it made each call. */
+  private readonly madeBefore = new Map<LiveFrame, number>();
 
-  add(write: Write): void {
+  constructor(
+    private readonly frame: LiveFrame,
+    private readonly caller: Writes | undefined,
+  ) {}
+
+  get(key: string): unknown {
+    return this.frame.execution.memory.get(key, this.pending(key));
+  }
+
+  getAll(): Record<string, unknown> {
+    const sources = [this.frame.execution.memory, ...this.lineage().map(({ byKey }) => byKey)];
+    const keys = new Set(sources.flatMap((source) => [...source.keys()]));
+    return Object.fromEntries([...keys].map((key) => [key, this.get(key)]));
+  }
+
+  set(key: string, value: unknown): void {
+    this.setKept(key, this.keep(key, value));
+  }
+
+  setKept(key: string, value: unknown): void {
+    this.add({ type: "set", key, value });
+  }
+
+  append(key: string, item: unknown): void {
+    if (this.byKey.get(key)?.at(-1)?.write.type !== "append") {
+      this.frame.execution.memory.checkList(key, this.pending(key));
+    }
+    this.add({ type: "append", key, value: this.keep(key, item) });
+  }
+
+  update(key: string, change: (value: never) => unknown): void {
+    this.add({ type: "update", key, change });
+  }
+
+  /** A step that is entered again has made its writes again. Those that `call` took must not repeat. */
+  beforeCall(call: LiveFrame): void {
+    for (const key of call.marks.took?.names() ?? []) this.byKey.delete(key);
+    this.madeBefore.set(call, this.made);
+  }
+
+  /**
+   * Commits them. What the steps above had written to the same keys before calling this one is
+   * committed first: left pending, those writes would later undo or reorder the ones built on them.
+   */
+  commit(): void {
+    const keys = [...this.byKey.keys()];
+    if (keys.length === 0) return;
+    const callers = this.lineage()
+      .filter((writes) => writes !== this && writes.byKey.size > 0)
+      .map((writes) => {
+        const call = callOf(writes.frame, this.frame);
+        return { writes, call, before: writes.madeBefore.get(call) ?? 0 };
+      });
+    const all = keys.flatMap((key) => [
+      ...callers.flatMap(({ writes, before }) => writes.to(key, before)),
+      ...this.to(key),
+    ]);
+    this.frame.execution.memory.commit(all, this.frame);
+    for (const { writes, call, before } of callers) {
+      for (const key of keys) if (writes.drop(key, before)) call.mark.took(key);
+    }
+  }
+
+  private keep(key: string, value: unknown): unknown {
+    return this.frame.execution.keep(value, `Memory "${key}"`);
+  }
+
+  private add(write: Write): void {
+    this.frame.execution.keep(write.key, "A memory key", "eventSize");
     const writes = this.byKey.get(write.key) ?? [];
     writes.push({ place: this.made++, write });
     this.byKey.set(write.key, writes);
   }
 
-  keys(): Iterable<string> {
-    return this.byKey.keys();
+  /** The outermost step's first, and its own last. */
+  private lineage(): Writes[] {
+    const all: Writes[] = [];
+    for (let writes: Writes | undefined = this; writes; writes = writes.caller) all.push(writes);
+    return all.reverse();
   }
 
-  last(key: string): Write | undefined {
-    return this.byKey.get(key)?.at(-1)?.write;
+  /** The writes to `key` that it sees, from the last `set` on. */
+  private pending(key: string): Write[] {
+    const pending: Write[] = [];
+    for (let writes: Writes | undefined = this; writes; writes = writes.caller) {
+      const own = writes.byKey.get(key) ?? [];
+      for (let index = own.length - 1; index >= 0; index--) {
+        const { write } = own[index] as { write: Write };
+        pending.push(write);
+        if (write.type === "set") return pending.reverse();
+      }
+    }
+    return pending.reverse();
   }
 
   /** Its writes to `key`, in order, among the first `before` that it made. */
-  to(key: string, before = Infinity): Write[] {
+  private to(key: string, before = Infinity): Write[] {
     return (this.byKey.get(key) ?? []).flatMap(({ place, write }) => (place < before ? write : []));
   }
 
-  drop(key: string, before = Infinity): void {
-    const later = this.byKey.get(key)?.filter(({ place }) => place >= before);
-    if (later?.length) this.byKey.set(key, later);
+  /** Forgets those same writes, and returns whether there were any. */
+  private drop(key: string, before: number): boolean {
+    const all = this.byKey.get(key) ?? [];
+    const later = all.filter(({ place }) => place >= before);
+    if (later.length > 0) this.byKey.set(key, later);
     else this.byKey.delete(key);
+    return later.length < all.length;
   }
 }
 
-/** The uncommitted writes that `attempt` sees, the outermost step's first. */
-export function visibleWrites(attempt: Attempt): Writes[] {
-  const all: Writes[] = [];
-  for (let step: Attempt | undefined = attempt; step; step = step.parent) {
-    if (step.writes) all.unshift(step.writes);
-  }
-  return all;
-}
-
-export function pendingWrites(attempt: Attempt, key: string): Write[] {
-  return visibleWrites(attempt).flatMap((writes) => writes.to(key));
-}
-
-export function addWrite(attempt: Attempt, write: Write): void {
-  attempt.writes ??= new Writes();
-  attempt.writes.add(write);
-}
-
-/** The call of `caller` through which `frame` runs. */
-function callOf(caller: Attempt, frame: Frame): Frame {
+/** The child of `step` through which `frame` runs. */
+function callOf(step: LiveFrame, frame: LiveFrame): LiveFrame {
   let call = frame;
-  while (call.parent !== caller.frame) call = call.parent as Frame;
+  while (call.parent !== step) call = call.parent as LiveFrame;
   return call;
-}
-
-/**
- * Commits a step's writes. What the steps above it had written to the same keys before calling it is
- * committed first: left pending, those writes would later undo or reorder the ones built on them.
- */
-export function commitWrites(attempt: Attempt, own: Writes): void {
-  const keys = [...own.keys()];
-  const callers: { writes: Writes; call: Frame; before: number | undefined }[] = [];
-  for (let caller = attempt.parent; caller; caller = caller.parent) {
-    if (!caller.writes) continue;
-    const call = callOf(caller, attempt.frame);
-    callers.unshift({ writes: caller.writes, call, before: caller.calls.writesBefore.get(call) });
-  }
-  attempt.execution.memory.commit(
-    keys.flatMap((key) => [
-      ...callers.flatMap(({ writes, before }) => writes.to(key, before)),
-      ...own.to(key),
-    ]),
-  );
-  for (const { writes, call, before } of callers) {
-    for (const key of keys.filter((each) => writes.to(each, before).length > 0)) {
-      writes.drop(key, before);
-      call.mark({ took: (call.note?.took ?? new Tally()).set(key, 1) });
-    }
-  }
-}
-
-/** A step that is entered again has made its writes again. Those that `call` took must not repeat. */
-export function dropTakenWrites({ writes }: Attempt, call: Frame): void {
-  for (const key of call.note?.took?.names() ?? []) writes?.drop(key);
 }

@@ -1,15 +1,19 @@
-import { agent as makeAgent } from "../../agent/agent.js";
-import { checkModel, type LanguageModel } from "../../agent/language-model.js";
-import { router as makeRouter } from "../../agent/router.js";
-import { prepareTools, type Tools } from "../../agent/tool.js";
-import { isAiSdkTool } from "../../agent/tools/ai-sdk.js";
+import {
+  checkModel,
+  isAiSdkTool,
+  type LanguageModel,
+  agent as makeAgent,
+  router as makeRouter,
+  prepareTools,
+  type Tools,
+} from "../../agent/index.js";
 import { FlowError, messageOf } from "../../core/errors.js";
 import { isPlainObject } from "../../core/plain.js";
+import { suggest } from "../../core/spelling.js";
 import { model } from "../../models/index.js";
 import { settingOf } from "../servers.js";
 import type { Builder, Draft, Site } from "../site.js";
 import type { Value } from "../source.js";
-import { suggest } from "../suggest.js";
 import { compileTemplate } from "../template.js";
 import { compileType } from "../types.js";
 import { TEXT } from "../variables.js";

@@ -1,14 +1,16 @@
-import type { AnyChild } from "../../engine/child.js";
-import { branch as makeBranch } from "../../flow/branch.js";
-import { forEach as makeForEach } from "../../flow/for-each.js";
-import { loop as makeLoop } from "../../flow/loop.js";
-import { parallel as makeParallel } from "../../flow/parallel.js";
-import { sequential as makeSequential } from "../../flow/sequential.js";
-import { step } from "../../flow/step.js";
+import type { AnyChild } from "../../chain/index.js";
+import { closest, suggest } from "../../core/spelling.js";
+import {
+  branch as makeBranch,
+  forEach as makeForEach,
+  loop as makeLoop,
+  parallel as makeParallel,
+  sequential as makeSequential,
+  step,
+} from "../../flow/index.js";
 import { compileExpression } from "../expression.js";
 import type { AnyFlow, Builder, Built, Draft, Site } from "../site.js";
 import type { Value } from "../source.js";
-import { closest, suggest } from "../suggest.js";
 import { type Known, knownFields, memberOf, oneOf } from "../variables.js";
 import { compileVerdict, withOptions } from "./wrap.js";
 

@@ -1,8 +1,8 @@
-import { type Edge, graph as makeGraph } from "../../flow/graph.js";
+import { suggest } from "../../core/spelling.js";
+import { type Edge, graph as makeGraph } from "../../flow/index.js";
 import { checkMap } from "../check.js";
 import { BROKEN, type Builder, type Built } from "../site.js";
 import type { Value } from "../source.js";
-import { suggest } from "../suggest.js";
 import { EDGE, GRAPH } from "../syntax.js";
 import { type Known, knownFields } from "../variables.js";
 import { compileVerdict, withOptions } from "./wrap.js";

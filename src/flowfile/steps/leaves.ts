@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { toMilliseconds } from "../../core/duration.js";
 import { messageOf } from "../../core/errors.js";
-import { step } from "../../flow/step.js";
+import { step } from "../../flow/index.js";
 import { checkMap } from "../check.js";
 import { compileExpression } from "../expression.js";
 import type { Builder } from "../site.js";

@@ -1,9 +1,6 @@
 import { basename, parse } from "node:path";
-import { toNode } from "../../engine/child.js";
-import { toFlow } from "../../engine/flow.js";
-import { NODE } from "../../engine/node.js";
-import type { StepBody } from "../../engine/step/spec.js";
-import { step } from "../../flow/step.js";
+import { nodeIn, type StepBody, toFlow, toNode } from "../../chain/index.js";
+import { step } from "../../flow/index.js";
 import { compileFile } from "../file.js";
 import { BROKEN, type Builder } from "../site.js";
 import { withOptions } from "./wrap.js";
@@ -28,7 +25,7 @@ const fromModule: Builder<"use"> = async (draft) => {
   const exported = await site.project.import(main, site.file.path);
   if (!exported) return BROKEN;
   const { name, value } = exported;
-  if (typeof value === "function" && !(NODE in value)) {
+  if (typeof value === "function" && !nodeIn(value)) {
     return { flow: step(spec.name ?? name, options, value as StepBody), output: {} };
   }
   const node = toNode(value, '"use"');

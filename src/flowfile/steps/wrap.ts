@@ -1,6 +1,5 @@
-import type { AnyChild } from "../../engine/child.js";
-import { sequential } from "../../flow/sequential.js";
-import { step } from "../../flow/step.js";
+import type { AnyChild } from "../../chain/index.js";
+import { sequential, step } from "../../flow/index.js";
 import { compileCondition } from "../expression.js";
 import type { AnyFlow, Draft, Site } from "../site.js";
 import type { Value } from "../source.js";

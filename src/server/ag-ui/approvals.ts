@@ -1,5 +1,5 @@
 import { isPlainObject } from "../../core/plain.js";
-import type { InputRequest } from "../../engine/request.js";
+import type { InputRequest } from "../../core/request.js";
 import type { Answer } from "./input.js";
 
 /** Whether an agent is asking if one of its tool calls may run. */

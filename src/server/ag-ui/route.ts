@@ -1,8 +1,8 @@
+import { answerable, matchAnswer, staleAnswer } from "../../chain/index.js";
 import { FlowError } from "../../core/errors.js";
-import { type InputRequest, matchAnswer, staleAnswer } from "../../engine/request.js";
-import { chainNotFound } from "../../runtime/driver.js";
-import { driverOf } from "../../runtime/runtime.js";
-import { answerable, inspect, startChain } from "../chain-state.js";
+import type { InputRequest } from "../../core/request.js";
+import { chainNotFound, controlOf } from "../../runtime/index.js";
+import { startChain } from "../chain-state.js";
 import { type Call, type Route, route, type Target } from "../route.js";
 import { agUiEvent } from "../schemas.js";
 import { frame } from "../sse.js";
@@ -21,9 +21,9 @@ function dismissesAll(answers: readonly Answer[]): boolean {
  * somebody has since answered in the Studio.
  */
 async function resume(call: Call<RunInput>, answers: Answer[]): Promise<AgUiEvent[]> {
-  const { chain, view, summary } = await inspect(call.runtime, chainIdOf(call.body));
-  if (summary.flow !== call.params.flow) throw chainNotFound(chain.id);
-  const open = answerable(chain, view);
+  const chain = await call.runtime.open(chainIdOf(call.body));
+  if (chain.flow !== call.params.flow) throw chainNotFound(chain.id);
+  const open = answerable(chain.requests, controlOf(call.runtime).now());
   const timely = answers.filter(({ request }) => open.some(({ id }) => id === request));
   const late = answers.filter((answer) => !timely.includes(answer));
 
@@ -79,7 +79,7 @@ export const agUiRoute: Route = route({
   },
   async handle(call) {
     const { runtime, body, params, stream } = call;
-    driverOf(runtime).versionsOf(params.flow);
+    controlOf(runtime).flow(params.flow);
     const answers = body.resume ?? [];
     const notices = answers.length > 0 ? await resume(call, answers) : [];
     if (answers.length === 0) {

@@ -1,8 +1,8 @@
+import { answerable } from "../../chain/index.js";
+import type { InputRequest } from "../../core/request.js";
 import { ChainStatus } from "../../core/status.js";
-import type { InputRequest } from "../../engine/request.js";
-import { driverOf, type Runtime } from "../../runtime/runtime.js";
+import { controlOf, type Runtime } from "../../runtime/index.js";
 import { toJson } from "../chain-json.js";
-import { answerable, inspect } from "../chain-state.js";
 import { isApproval } from "./approvals.js";
 import { chainIdOf, interruptId, type RunInput } from "./input.js";
 import { type AgUiEvent, Translator } from "./translator.js";
@@ -35,25 +35,27 @@ async function endingAt(
   seq: number,
   calls: ReadonlyMap<string, string>,
 ): Promise<{ event: AgUiEvent; result?: unknown } | undefined> {
-  const { chain, view } = await inspect(runtime, chainIdOf(input));
-  if (view.seq > seq) return undefined;
+  const chain = await runtime.open(chainIdOf(input));
+  if (chain.seq > seq) return undefined;
   const finished = { type: "RUN_FINISHED", threadId: input.threadId, runId: input.runId };
-  switch (view.status) {
+  switch (chain.status) {
     case ChainStatus.FINISHED_NORMAL: {
-      const result = view.lend(view.result);
+      const result = chain.result;
       const outcome = { type: "success" };
       return { event: { ...finished, outcome, result: toJson(result) ?? undefined }, result };
     }
     case ChainStatus.FINISHED_ABNORMAL:
       return { event: { ...finished, outcome: { type: "cancelled" } } };
     case ChainStatus.ERROR:
-      return { event: { type: "RUN_ERROR", code: view.error?.code, message: view.error?.message } };
+      return {
+        event: { type: "RUN_ERROR", code: chain.error?.code, message: chain.error?.message },
+      };
     case ChainStatus.PAUSE_FOR_INPUT: {
-      const open = answerable(chain, view);
-      // One that is answered or overdue is about to move the chain on.
-      if (open.length < view.waits.requests.length) return undefined;
+      const open = answerable(chain.requests, controlOf(runtime).now());
+      // A cancel, or a question that is overdue, is about to move the chain on.
+      if (open.length < Math.max(chain.requests.length, 1)) return undefined;
       const interrupts = open.map((request) =>
-        interruptOf(request, view.seq, calls.get(request.path)),
+        interruptOf(request, chain.seq, calls.get(request.path)),
       );
       return { event: { ...finished, outcome: { type: "interrupt", interrupts } } };
     }
@@ -78,7 +80,7 @@ export async function* runEvents(
   for await (const event of ending ? [] : chain.events({ after, follow: true, signal })) {
     yield* translator.translate(event);
     if (event.type !== "chain.status" || event.status < ChainStatus.PAUSE_FOR_INPUT) continue;
-    if (!driverOf(runtime).closed)
+    if (!controlOf(runtime).isClosed)
       ending = await endingAt(runtime, input, event.seq, translator.calls);
     if (ending) break;
   }

@@ -1,5 +1,5 @@
+import type { ChainEvent } from "../../core/events.js";
 import { Message } from "../../core/message.js";
-import type { ChainEvent } from "../../engine/events.js";
 import { toJson } from "../chain-json.js";
 import type { ChatMessage } from "./input.js";
 

@@ -1,5 +1,5 @@
-import type { Store, StoredChain, StoredRequest } from "../../engine/store.js";
-import type { Query } from "./database.js";
+import type { Store, StoredChain, StoredRequest } from "../../journal/index.js";
+import type { Query } from "./pool.js";
 
 /** Stands for the lease of a process that died, so that a worker takes the chain over. */
 export const COPIED_LEASE = "copied";
@@ -7,7 +7,7 @@ export const COPIED_LEASE = "copied";
 /** Blobs are few to a page because each may be large. */
 const PAGE = { entries: 200, blobs: 16 };
 
-export interface ChainToInsert {
+interface ChainToInsert {
   readonly source: Store;
   readonly schema: string;
   readonly chain: StoredChain;

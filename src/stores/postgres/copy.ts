@@ -1,9 +1,10 @@
 import { sameValue } from "../../core/equal.js";
 import { digest } from "../../core/ids.js";
 import { isFinal } from "../../core/status.js";
-import type { ChainHead, ChainSummary, Store, StoredRequest } from "../../engine/store.js";
+import type { ChainHead, ChainSummary, Store, StoredRequest } from "../../journal/index.js";
 import { COPIED_LEASE, insertChain } from "./copy-rows.js";
-import type { Database, Query } from "./database.js";
+import type { Database } from "./database.js";
+import type { Query } from "./pool.js";
 import { CHAIN_TABLES } from "./schema.js";
 
 /**

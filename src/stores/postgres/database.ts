@@ -2,16 +2,15 @@ import type { PoolClient } from "pg";
 import { ignore, waitAtMost } from "../../core/promises.js";
 import { explain, isPassing } from "./faults.js";
 import { migrate } from "./migrate.js";
+import type { Query } from "./pool.js";
 import { createPool, type PostgresPool } from "./pool.js";
 import { describeUrl } from "./url.js";
 
-export interface DatabaseOptions {
+interface DatabaseOptions {
   readonly schema: string;
   readonly poolSize: number;
   readonly retryMs: number;
 }
-
-export type Query = <Row>(text: string, ...values: unknown[]) => Promise<Row[]>;
 
 /** A server that has never answered is more likely a wrong address than a restart. */
 const FIRST_CONTACT_MS = 2000;

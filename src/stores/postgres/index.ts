@@ -2,7 +2,7 @@ import { type Duration, toMilliseconds } from "../../core/duration.js";
 import { FlowError } from "../../core/errors.js";
 import { checkCount, checkOptions } from "../../core/options.js";
 import { describeType } from "../../core/plain.js";
-import type { Store } from "../../engine/store.js";
+import type { Store } from "../../journal/index.js";
 import { Database } from "./database.js";
 import type { PostgresPool } from "./pool.js";
 import { PostgresStore } from "./store.js";

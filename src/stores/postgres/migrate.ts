@@ -1,6 +1,6 @@
 import { FlowError } from "../../core/errors.js";
-import type { Query } from "./database.js";
 import { codeOf } from "./faults.js";
+import type { Query } from "./pool.js";
 import { MIGRATIONS } from "./schema.js";
 
 /** What a process is told when another has just made the same schema, table or version row. */

@@ -27,3 +27,5 @@ export async function createPool(url: string, size: number): Promise<PostgresPoo
     fallback_application_name: "batonflow",
   });
 }
+
+export type Query = <Row>(text: string, ...values: unknown[]) => Promise<Row[]>;

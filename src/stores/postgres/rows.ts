@@ -1,4 +1,4 @@
-import type { ChainHead, Commit } from "../../engine/store.js";
+import type { ChainHead, Commit } from "../../journal/index.js";
 import { type SummaryRow, summaryOf } from "../summary-row.js";
 
 export type HeadRow = SummaryRow & Pick<ChainHead, "entries" | "lease" | "unread">;

@@ -1,19 +1,22 @@
 import { randomId } from "../../core/ids.js";
 import { ChainStatus } from "../../core/status.js";
-import { chooseDue, type DueChain, Queue, queuesOf } from "../../engine/due.js";
-import type {
-  ChainHead,
-  ChainSummary,
-  Commit,
-  DueQuery,
-  Lease,
-  ListQuery,
-  NewPost,
-  RequestQuery,
-  Store,
-  StoredChain,
-  StoredPost,
-} from "../../engine/store.js";
+import {
+  type ChainHead,
+  type ChainSummary,
+  type Commit,
+  chooseDue,
+  type DueChain,
+  type DueQuery,
+  type Lease,
+  type ListQuery,
+  type NewPost,
+  Queue,
+  queuesOf,
+  type RequestQuery,
+  type Store,
+  type StoredChain,
+  type StoredPost,
+} from "../../journal/index.js";
 import { type SummaryRow, summaryOf } from "../summary-row.js";
 import type { Database } from "./database.js";
 import { Notifications } from "./notifications.js";

@@ -30,7 +30,7 @@ function explain(path: string, cause: unknown): FlowError {
   return new FlowError("STORE_FAILED", `The store "${path}" ${advice}.`, { cause });
 }
 
-export interface ConnectionOptions {
+interface ConnectionOptions {
   readonly fullSync: boolean;
   readonly busyMs: number;
 }

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { type Duration, toMilliseconds } from "../../core/duration.js";
 import { FlowError } from "../../core/errors.js";
 import { checkName, checkOptions } from "../../core/options.js";
-import type { Store } from "../../engine/store.js";
+import type { Store } from "../../journal/index.js";
 import { Connection } from "./connection.js";
 import { SqliteStore } from "./store.js";
 

@@ -1,5 +1,4 @@
-import { Queue } from "../../engine/due.js";
-import type { ChainHead } from "../../engine/store.js";
+import { type ChainHead, Queue } from "../../journal/index.js";
 import { type SummaryRow, summaryOf } from "../summary-row.js";
 
 /** The rows of a table keyed by `place` that belong to the chain whose key is `key`. */

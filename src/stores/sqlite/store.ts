@@ -1,19 +1,21 @@
 import { waitAtMost } from "../../core/promises.js";
 import { ChainStatus, isFinal } from "../../core/status.js";
-import { chooseDue, type DueChain, queuesOf } from "../../engine/due.js";
-import type {
-  ChainHead,
-  ChainSummary,
-  Commit,
-  DueQuery,
-  Lease,
-  ListQuery,
-  NewPost,
-  RequestQuery,
-  Store,
-  StoredChain,
-  StoredPost,
-} from "../../engine/store.js";
+import {
+  type ChainHead,
+  type ChainSummary,
+  type Commit,
+  chooseDue,
+  type DueChain,
+  type DueQuery,
+  type Lease,
+  type ListQuery,
+  type NewPost,
+  queuesOf,
+  type RequestQuery,
+  type Store,
+  type StoredChain,
+  type StoredPost,
+} from "../../journal/index.js";
 import { type SummaryRow, summaryOf } from "../summary-row.js";
 import type { Connection } from "./connection.js";
 import type { Value } from "./driver.js";

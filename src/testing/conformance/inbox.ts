@@ -1,6 +1,6 @@
 import { deepStrictEqual as equal, ok } from "node:assert";
 import { ChainStatus } from "../../core/status.js";
-import type { Store } from "../../engine/store.js";
+import type { Store } from "../../journal/index.js";
 import { leased, type Rules, race, T0 } from "./support.js";
 
 async function unread(store: Store, id = "a"): Promise<string[]> {

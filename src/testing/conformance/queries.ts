@@ -1,6 +1,6 @@
 import { deepStrictEqual as equal } from "node:assert";
 import { ChainStatus } from "../../core/status.js";
-import type { DueQuery, ListQuery } from "../../engine/store.js";
+import type { DueQuery, ListQuery } from "../../journal/index.js";
 import { leased, type Rules, race, T0 } from "./support.js";
 
 const { ERROR, FINISHED_ABNORMAL, FINISHED_NORMAL, PAUSE_FOR_WAKE_UP, READY } = ChainStatus;

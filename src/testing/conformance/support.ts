@@ -1,5 +1,5 @@
 import { ChainStatus } from "../../core/status.js";
-import type { Commit, Lease, Store } from "../../engine/store.js";
+import type { Commit, Lease, Store } from "../../journal/index.js";
 
 /** Rules by their wording. Each gets an empty store. */
 export type Rules = Record<string, (store: Store) => Promise<void>>;
@@ -9,7 +9,7 @@ export const LONG = 600_000;
 export const T0 = 1_800_000_000_000;
 
 /** One chain of a rule, which keeps count of its journal. */
-export class Subject {
+class Subject {
   readonly lease: Lease;
   private position = 1;
 

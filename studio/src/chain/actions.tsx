@@ -1,5 +1,6 @@
 import { AlarmClock, Ban, RotateCcw } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { nameAt } from "../../../src/core/path";
 import { chainPath, post } from "../api/client";
 import { isFinal } from "../api/queries";
 import type { ChainDetailJson, JsonObject } from "../api/types";
@@ -9,7 +10,6 @@ import { readFields } from "../form/read";
 import { Dialog } from "../ui/dialog";
 import { Problem } from "../ui/notices";
 import { useAction } from "../ui/use-action";
-import { nameAt } from "./path";
 
 /** Something to do to a chain, as its dialog puts it. */
 interface Command {

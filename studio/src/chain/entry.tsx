@@ -1,10 +1,11 @@
 import { CornerDownRight, type LucideIcon, Radio, RotateCcw, Split, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
+import { nameAt } from "../../../src/core/path";
 import type { Json } from "../api/types";
 import { Outcome } from "../inbox/question";
 import { setQuery } from "../shell/route";
 import { Text, Value } from "../ui/value";
-import { nameAt, occasionOf } from "./path";
+import { occasionOf } from "./path";
 import type { Entry, Reply } from "./transcript";
 
 const LONGEST_REPLY = 20_000;

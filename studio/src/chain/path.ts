@@ -11,14 +11,6 @@ export function isRound(segment: string): boolean {
   return segment.startsWith("@");
 }
 
-/** The name that a path ends in, as its author wrote it. */
-export function nameAt(path: string): string {
-  return path
-    .slice(path.lastIndexOf("/") + 1)
-    .replace(/#\d+$/, "")
-    .replace(/%([\da-f]{2})/g, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
-}
-
 /** What tells this execution of a step from its others, such as "round 2". People count from 1. */
 export function occasionOf(path: string): string {
   const words = path.split("/").flatMap((segment, index, all) => {

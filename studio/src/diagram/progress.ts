@@ -1,6 +1,7 @@
+import { nameAt } from "../../../src/core/path";
 import type { ShapeJson } from "../api/types";
 import type { History, Run } from "../chain/history";
-import { isRound, nameAt } from "../chain/path";
+import { isRound } from "../chain/path";
 import type { Tone } from "../ui/status";
 
 /** What has happened at one part of a flow, over all its rounds and items. */

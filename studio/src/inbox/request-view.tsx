@@ -1,7 +1,7 @@
 import { ArrowLeft, ArrowRight } from "lucide-react";
 import type { ReactNode } from "react";
+import { nameAt } from "../../../src/core/path";
 import { useChain, useRequestState } from "../api/queries";
-import { nameAt } from "../chain/path";
 import { useHistory } from "../chain/use-history";
 import { link } from "../shell/route";
 import { Pending } from "../ui/notices";

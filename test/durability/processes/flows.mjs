@@ -17,19 +17,21 @@ const approve = step("approve", async (_, ctx) => {
   return amount;
 });
 
+const poll = loop((round) => delay(1, round), { maxIterations: Infinity });
+
+async function poison(ctx) {
+  await delay(50);
+  ctx.context.note({ effect: ctx.path });
+  ctx.context.at.poison?.();
+}
+
 export const flows = {
   refund: sequential(effect("find"), approve, effect("pay"), effect("mail")),
   job: sequential(effect("first"), effect("second"), effect("third"), approve),
   charge: sequential(effect("first"), effect("charge", { atMostOnce: true }), effect("third")),
   /** `poison` runs beside a step that keeps making progress. */
-  polled: parallel([
-    loop((round) => delay(1, round), { maxIterations: Infinity }),
-    step("poison", async (_, ctx) => {
-      await delay(50);
-      ctx.context.note({ effect: ctx.path });
-      ctx.context.at.poison?.();
-    }),
-  ]),
+  polled: parallel([poll, step("poison", (_, ctx) => poison(ctx))]),
+  polledOnce: (_, ctx) => Promise.all([ctx.run(poll, 0), ctx.once("poison", poison)]),
   /** Takes long enough to be in flight when a neighbour kills the process. */
   healthy: effect("healthy", {}, () => delay(300)),
   poisoned: sequential(() => delay(50), effect("poison")),

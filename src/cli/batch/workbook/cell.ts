@@ -11,7 +11,7 @@ export interface Shared {
   dateShift: number;
 }
 
-export interface Cell {
+interface Cell {
   text: string;
   typed?: TypedCell;
 }

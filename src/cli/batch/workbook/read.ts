@@ -1,6 +1,6 @@
 import { getFormatFromId, isValidFormat } from "numfmt";
 import { quoteAll } from "../../../core/errors.js";
-import { fold, suggest } from "../../../flowfile/suggest.js";
+import { fold, suggest } from "../../../core/spelling.js";
 import { findHeader, SAMPLE } from "../header.js";
 import { type Hints, LONGEST_ROW, type Rows, refusal, rowTooLong } from "../rows.js";
 import type { Snapshot } from "../snapshot.js";

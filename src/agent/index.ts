@@ -1,0 +1,20 @@
+// What the layers above may use of agents.
+export { type AgentOptions, agent } from "./agent.js";
+export { fromJsonSchema } from "./json/plain-schema.js";
+export {
+  checkModel,
+  type LanguageModel,
+  nameOf,
+  type Price,
+  providerOf,
+  TRAITS,
+  type Traits,
+  traitsOf,
+} from "./language-model.js";
+export type { ModelRequest } from "./request/request.js";
+export { type RouterOptions, router } from "./router.js";
+export { hideSecrets, toText } from "./text.js";
+export { prepareTools, type Tool, type Tools, tool } from "./tool.js";
+export { isAiSdkTool } from "./tools/ai-sdk.js";
+export { OUTDATED } from "./tools/definition.js";
+export { callIdOf } from "./tools/tool-call.js";

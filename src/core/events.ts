@@ -1,0 +1,68 @@
+import type { FlowError } from "./errors.js";
+import type { Message } from "./message.js";
+import type { InputRequest } from "./request.js";
+import type { ChainStatus } from "./status.js";
+import type { Usage } from "./usage.js";
+
+interface StepFields {
+  /** The step's given name, or else its kind. */
+  name: string;
+  /** `"step"`, `"agent"`, `"model"`, `"tool"` and so on. */
+  kind: string;
+  attempt: number;
+}
+
+interface EventFields {
+  "chain.status": { status: ChainStatus };
+  "step.start": StepFields & { input: unknown };
+  /** `given` is set when a person gave the output, which may then be that of a whole flow. */
+  "step.finish": StepFields & { output: unknown; usage?: Usage; given?: boolean };
+  /** `discard` is the id of the reply that the failed attempt had begun to stream. */
+  "step.retry": StepFields & { error: FlowError; delay: number; discard?: string };
+  "step.error": StepFields & { error: FlowError; discard?: string };
+  "step.pause": StepFields;
+  "step.abort": StepFields & { discard?: string };
+  "branch.select": { key: string };
+  "loop.iteration": { iteration: number };
+  "request.open": { request: InputRequest };
+  "request.close": {
+    requestId: string;
+    reason: "answered" | "expired" | "withdrawn";
+    variables?: Record<string, unknown>;
+    by?: string;
+  };
+  /** A piece of reasoning has empty `text`. */
+  "message.delta": { messageId: string; text: string; reasoning?: string; replaces?: string };
+  "message.finish": { messageId: string; message: Message };
+  "tool.call": { callId: string; name: string; arguments: unknown };
+  "tool.result": { callId: string; name: string; result: unknown; isError: boolean };
+  "model.usage": { model: string; usage: Usage };
+  "model.warning": { model: string; message: string };
+  custom: { name: string; data: unknown };
+}
+
+export type EventType = keyof EventFields;
+export type FieldsOf<T extends EventType> = EventFields[T];
+
+/** Something that happened in a chain. Narrow it by `type`; new types may be added. */
+export type ChainEvent<T extends EventType = EventType> = {
+  [K in T]: {
+    /** Counts from 1 within the chain, without gaps. */
+    seq: number;
+    type: K;
+    chainId: string;
+    /** Empty for `chain.status`. */
+    path: string;
+    /** Milliseconds since the epoch. */
+    at: number;
+  } & EventFields[K];
+}[T];
+
+export interface EventsOptions {
+  /** Start after this `seq`. */
+  after?: number;
+  /** Wait for new events until the chain is final. */
+  follow?: boolean;
+  /** Ends the iteration, even while it waits. */
+  signal?: AbortSignal;
+}

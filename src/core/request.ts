@@ -1,0 +1,34 @@
+import type { JsonSchema } from "./schema.js";
+
+/** One value that a request asks for. */
+export interface Parameter {
+  name: string;
+  description: string | undefined;
+  required: boolean;
+  /** JSON Schema, so that a process without the flow's code can show a form. */
+  schema: JsonSchema;
+}
+
+/** An open question. Times are milliseconds since the epoch. */
+export interface InputRequest {
+  id: string;
+  chainId: string;
+  path: string;
+  question: string;
+  parameters: Parameter[];
+  createdAt: number;
+  deadline: number | undefined;
+  /** Why it is being asked again. */
+  reason?: string;
+  /** JSON that the step wants shown with the question, such as a tool call. */
+  details?: unknown;
+  /** The answer goes into memory, as a step's `parameters` do. */
+  remembered?: boolean;
+}
+
+/** Something that a chain is waiting for. `deadline` is when it stops waiting, if it ever does. */
+export type ChainWait = { path: string; deadline: number | undefined } & (
+  | { type: "request"; request: InputRequest }
+  | { type: "wakeUp"; name: string }
+  | { type: "sleep" | "retry" }
+);

@@ -1,0 +1,31 @@
+import type { LiveFrame } from "./live-frame.js";
+import type { Frame, Node, NodeDescription } from "./node.js";
+import { failure, toFlowError } from "./outcome.js";
+
+/** Directs a node's children, and resolves to its output or to a `Halt`. What it throws is a failure. */
+type Walk = (frame: Frame, input: unknown) => Promise<unknown>;
+
+/**
+ * A node that only directs its children. `walk` runs from its top on every resume, and gets recorded
+ * outcomes back from `frame.run`. So it must call no user code itself: put that in a slot.
+ */
+export function composite(description: NodeDescription, walk: Walk): Node {
+  return {
+    ...description,
+    start(given, input) {
+      const frame = given as LiveFrame;
+      const fail = (thrown: unknown): void =>
+        frame.settle(failure(toFlowError(thrown, frame.path)));
+      try {
+        const { onFirstEntry } = frame.node as Node;
+        if (onFirstEntry && !frame.marks.entered) {
+          onFirstEntry(frame, input);
+          frame.mark.entered();
+        }
+        walk(frame, input).then((outcome) => frame.settle(outcome), fail);
+      } catch (thrown) {
+        fail(thrown);
+      }
+    },
+  };
+}

@@ -1,0 +1,161 @@
+import type { FlowError } from "../core/errors.js";
+import { randomId } from "../core/ids.js";
+import { ChainStatus } from "../core/status.js";
+import { addUsage, type Budget, NO_USAGE, type Usage } from "../core/usage.js";
+import type { Horizon } from "./marks.js";
+import type { Recorder } from "./recorder.js";
+
+const EARLY = "wakeUp:";
+
+interface EarlyWakeUp {
+  readonly name: string;
+  readonly payload: unknown;
+}
+
+/**
+ * The one owner of what belongs to a chain as a whole, and not to one of its frames. Each fact is
+ * recorded under its name, so a name must never change.
+ */
+export class Facts {
+  private readonly values = new Map<string, unknown>();
+
+  constructor(private readonly chain: { readonly recorder: Recorder | undefined }) {}
+
+  get input(): unknown {
+    return this.values.get("input");
+  }
+
+  get status(): ChainStatus {
+    return this.get("status") ?? ChainStatus.READY;
+  }
+
+  /** Why the chain has stopped or was cancelled. */
+  get error(): FlowError | undefined {
+    return this.get("error");
+  }
+
+  get isCancelled(): boolean {
+    return this.error?.code === "CANCELLED";
+  }
+
+  /** How often the chain has stopped in `ERROR`. */
+  get failures(): number {
+    return this.get("failures") ?? 0;
+  }
+
+  get usage(): Usage {
+    return this.get("usage") ?? NO_USAGE;
+  }
+
+  get budget(): Budget | undefined {
+    return this.get("budget");
+  }
+
+  /** What counts against the budget. A call without figures makes `usage` unknown, but not this. */
+  get spent(): Required<Budget> {
+    return this.get("spent") ?? { tokens: 0, cost: 0 };
+  }
+
+  /** Which version of its flow the chain was last found to fit. */
+  get fit(): string | undefined {
+    return this.get("fits");
+  }
+
+  entries(): Iterable<[name: string, value: unknown]> {
+    return this.values;
+  }
+
+  restore(saved: Iterable<[name: string, value: unknown]>): void {
+    for (const [name, value] of saved) this.values.set(name, value);
+  }
+
+  /** Random text that sets this chain's idempotency keys apart from every other's. */
+  nonce(): string {
+    if (!this.values.has("nonce")) this.set("nonce", randomId());
+    return this.get("nonce") as string;
+  }
+
+  inputGiven(input: unknown): void {
+    this.set("input", input);
+  }
+
+  statusChanged(status: ChainStatus): void {
+    this.set("status", status);
+  }
+
+  failed(error: FlowError): void {
+    this.set("error", error);
+    this.set("failures", this.failures + 1);
+  }
+
+  cancelled(error: FlowError): void {
+    this.set("error", error);
+  }
+
+  retried(): void {
+    this.set("error", undefined);
+  }
+
+  budgetGiven(budget: Budget): void {
+    this.set("budget", { ...budget });
+  }
+
+  used(usage: Usage): void {
+    const { tokens, cost } = this.spent;
+    this.set("usage", addUsage(this.usage, usage));
+    this.set("spent", {
+      tokens: tokens + (usage.totalTokens ?? 0),
+      cost: cost + (usage.cost ?? 0),
+    });
+  }
+
+  fitted(fit: string): void {
+    if (fit !== this.fit) this.set("fits", fit);
+  }
+
+  /** Numbers the waits that end. The number is above `least`. */
+  nextArrival(least: number): number {
+    const place = Math.max(this.get<number>("arrivals") ?? 0, least) + 1;
+    this.set("arrivals", place);
+    return place;
+  }
+
+  /** Keeps a wake-up that nothing waits for yet. */
+  wokenEarly(name: string, payload: unknown): void {
+    this.set(EARLY + randomId(), { name, payload } satisfies EarlyWakeUp);
+  }
+
+  *earlyWakeUps(): Iterable<EarlyWakeUp & { key: string }> {
+    for (const [key, fact] of this.values) {
+      if (key.startsWith(EARLY)) yield { key, ...(fact as EarlyWakeUp) };
+    }
+  }
+
+  takeEarlyWakeUp(name: string): EarlyWakeUp | undefined {
+    for (const wakeUp of this.earlyWakeUps()) {
+      if (wakeUp.name !== name) continue;
+      this.set(wakeUp.key, undefined);
+      return wakeUp;
+    }
+    return undefined;
+  }
+
+  /** Where the events end that a step perceived when it last finished. */
+  perceivedBy(step: string): Horizon {
+    return this.get(`perceived:${step}`) ?? [0, 0];
+  }
+
+  perceived(step: string, horizon: Horizon): void {
+    this.set(`perceived:${step}`, horizon);
+  }
+
+  private get<T>(name: string): T | undefined {
+    return this.values.get(name) as T | undefined;
+  }
+
+  private set(name: string, value: unknown): void {
+    if (value === undefined) this.values.delete(name);
+    else this.values.set(name, value);
+    this.chain.recorder?.factChanged(name, value);
+  }
+}

@@ -1,0 +1,30 @@
+// What the layers above may use of the engine, which runs frames and knows no store.
+export { idleUntil } from "./activity.js";
+export { composite } from "./composite.js";
+export { countDeath, deathsOf, isUnderSuspicion } from "./crashes.js";
+export type { Subscriber } from "./event-bus.js";
+export { Execution, type Surroundings } from "./execution.js";
+export { chooseVersion, type Version } from "./fit.js";
+export { Group, type Task } from "./group.js";
+export { foldInput, inputSchemaOf, problemWithInput } from "./input.js";
+export { type Horizon, type Marks, NO_MARKS } from "./marks.js";
+export { type Frame, labelOf, type Node, nodesOf, type Slot } from "./node.js";
+export { exit, failed, failure, type Halt, halted, leavingChain } from "./outcome.js";
+export { applyPost, cancellation, findUnfinished, type Post } from "./post.js";
+export type {
+  MemoryChange,
+  RecordedFrame,
+  Recorder,
+  SavedChain,
+  SavedFrame,
+  Trace,
+} from "./recorder.js";
+export { callSafely, clockOf, type EngineSettings, limitsOf, report } from "./settings.js";
+export { shapeOf } from "./shape.js";
+export { Attempt, startOfStep } from "./step/attempt.js";
+export type { StepHandle } from "./step/handle.js";
+export { sleep, waitFor } from "./step/pauses.js";
+export { type AskOptions, ask } from "./step/questions.js";
+export type { RetryPolicy, StepSpec } from "./step/spec.js";
+export { Stream } from "./stream.js";
+export { Tally } from "./tally.js";

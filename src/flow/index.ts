@@ -1,0 +1,10 @@
+// What the layers above may use of the constructors.
+export { branch } from "./branch.js";
+export { LoopChain, ParallelChain, SequentialChain } from "./chain-builders.js";
+export { forEach } from "./for-each.js";
+export { type Edge, graph } from "./graph.js";
+export { loop } from "./loop.js";
+export { parallel } from "./parallel.js";
+export { race } from "./race.js";
+export { sequential } from "./sequential.js";
+export { step } from "./step.js";

@@ -1,0 +1,24 @@
+// All that a constructor needs. The other files of this folder reach the engine only through here.
+export {
+  type AnyChild,
+  type Child,
+  type Context,
+  type Flow,
+  toFlow,
+  toNode,
+} from "../chain/index.js";
+export {
+  composite,
+  type Frame,
+  failed,
+  failure,
+  Group,
+  type Halt,
+  halted,
+  labelOf,
+  type Node,
+  type Slot,
+  type Task,
+  type Trace,
+} from "../engine/index.js";
+export { keyedSlots, numberedSlots } from "./slots.js";

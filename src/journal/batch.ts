@@ -1,0 +1,56 @@
+import type { ChainEvent } from "../core/events.js";
+import type { MemoryChange, RecordedFrame } from "../engine/index.js";
+import { storeEvents } from "./events.js";
+import type { Entry, History, StoredModelInput, Wire } from "./format.js";
+import { openingOf, stateOf } from "./frames.js";
+import type { Commit } from "./store.js";
+import type { Values } from "./values.js";
+
+/** The changes that one commit will hold. */
+export class Batch {
+  /** Holds something other than streamed pieces. */
+  edited = false;
+  readonly tree: Entry[3] = [];
+  readonly frames = new Set<RecordedFrame>();
+  readonly facts: [string, unknown][] = [];
+  readonly events: ChainEvent[] = [];
+  history: History | undefined;
+  /** The parts of the commit other than its entry. */
+  readonly commit: Partial<Commit> = {};
+
+  remember({ type, key }: MemoryChange, value: Wire, by: number): void {
+    const append = type === "append";
+    this.commit.memory ??= [];
+    this.commit.memory.push({ key: JSON.stringify(key), value: JSON.stringify(value), append });
+    this.history ??= {};
+    this.history.writes ??= [];
+    this.history.writes.push(append ? [by, key, value, 1] : [by, key, value]);
+  }
+
+  sent(path: string, input: StoredModelInput): void {
+    this.history ??= {};
+    this.history.sent ??= [];
+    this.history.sent.push([path, input]);
+  }
+
+  /** With `isSnapshot`, the entry relies on no earlier one. */
+  toEntry(seq: number, lastFrame: number, values: Values, isSnapshot = false): string {
+    const entry: Entry = [seq, lastFrame, 0, this.tree, [], [], storeEvents(this.events, values)];
+    for (const frame of this.frames) entry[4].push(stateOf(frame, values, isSnapshot));
+    for (const [name, value] of this.facts) entry[5].push([name, values.toWire(value)]);
+    if (this.history) entry[7] = this.history;
+    entry[2] = values.lastBlob;
+    return JSON.stringify(entry);
+  }
+}
+
+/** The changes that would build a chain's whole state from nothing. */
+export function wholeState(frames: RecordedFrame[], facts: Iterable<[string, unknown]>): Batch {
+  const batch = new Batch();
+  for (const frame of frames) {
+    batch.tree.push(openingOf(frame));
+    batch.frames.add(frame);
+  }
+  for (const fact of facts) batch.facts.push(fact);
+  return batch;
+}

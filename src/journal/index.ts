@@ -1,0 +1,24 @@
+// What the layers above may use of the journal, which records an execution in a store.
+export { type Classes, Codec, checkClasses } from "./codec.js";
+export { chooseDue, type DueChain, Queue, queuesOf } from "./due.js";
+export { EventLog } from "./event-log.js";
+export type { RawEvent } from "./events.js";
+export { Journal, type JournalOptions } from "./journal.js";
+export { memoryStore } from "./memory-store.js";
+export { decodePost, encodePost } from "./posts.js";
+export { readSteps } from "./read-steps.js";
+export type {
+  ChainHead,
+  ChainSummary,
+  Commit,
+  DueQuery,
+  Lease,
+  ListQuery,
+  MemoryRow,
+  NewPost,
+  RequestQuery,
+  Store,
+  StoredChain,
+  StoredPost,
+  StoredRequest,
+} from "./store.js";

@@ -1,0 +1,142 @@
+import { messageOf } from "../core/errors.js";
+import { digest } from "../core/ids.js";
+import type { Message } from "../core/message.js";
+import { withoutRounds } from "../core/path.js";
+import type { ModelInput } from "../core/steps.js";
+import type { ModelInputChange, ModelInputDigests, StoredModelInput, Wire } from "./format.js";
+import type { OwnFacts } from "./own-facts.js";
+import type { Values } from "./values.js";
+
+/** A conversation's last few messages may be for one call only, so shorter prefixes are noted too. */
+const TAILS = [0, 1, 4, 16];
+
+const shortDigest = (text: string): string => digest(text).slice(0, 16);
+
+/** Splits off the system messages at the start, which often change while the rest only grows. */
+function partsOf(messages: readonly Message[]): [readonly Message[], readonly Message[]] {
+  const first = messages.findIndex(({ role }) => role !== "system");
+  return first === -1 ? [messages, []] : [messages.slice(0, first), messages.slice(first)];
+}
+
+/** The digest of the first 0, 1, 2 and so on of the messages. */
+function prefixDigests(messages: readonly Message[], values: Values): string[] {
+  const digests = [""];
+  for (const message of messages)
+    digests.push(shortDigest(digests.at(-1) + values.digestOf(message)));
+  return digests;
+}
+
+/** An input that cannot be stored must not fail its call. */
+function orWhyNot(store: () => StoredModelInput): StoredModelInput {
+  try {
+    return store();
+  } catch (error) {
+    return { unrecorded: messageOf(error) };
+  }
+}
+
+export function digestModelInput(input: ModelInput, values: Values): StoredModelInput {
+  const { messages, ...settings } = input;
+  return orWhyNot(() => ({
+    digest: digest(values.codec.encode(settings) + prefixDigests(messages, values).at(-1)),
+  }));
+}
+
+/**
+ * Stores a model call's input as a change to the previous one of its agent, so that a conversation
+ * takes room in line with its length. Messages are compared by what they say, since middleware may
+ * build them anew for each call.
+ */
+export function storeModelInput(
+  agentPath: string,
+  input: ModelInput,
+  values: Values,
+  facts: OwnFacts,
+): StoredModelInput {
+  const agent = `sent:${shortDigest(withoutRounds(agentPath).replace(/#\d+/g, ""))}`;
+  const known = facts.get<string>(agent);
+  const number = (facts.get<number>("sent") ?? 0) + 1;
+  return orWhyNot(() => {
+    const [change, digests] = changeFrom(input, number, known && JSON.parse(known), values);
+    facts.set("sent", number);
+    // Without a conversation there is little to share, and a wide fan-out would keep a fact for each item.
+    if (known || input.messages.length >= 4) facts.set(agent, JSON.stringify(digests));
+    return change;
+  });
+}
+
+function changeFrom(
+  { messages, ...settings }: ModelInput,
+  number: number,
+  previous: ModelInputDigests | undefined,
+  values: Values,
+): [ModelInputChange, ModelInputDigests] {
+  const [instructions, rest] = partsOf(messages);
+  const prefixes = prefixDigests(rest, values);
+  const own = [
+    shortDigest(values.codec.encode(settings)),
+    prefixDigests(instructions, values).at(-1) as string,
+  ] as const;
+  const [base, settingsBefore, instructionsBefore, ...known] = previous ?? [];
+  const kept = known.find(([length, text]) => prefixes[length] === text)?.[0] ?? 0;
+  const store = (value: unknown): Wire => values.toWire(values.keep(value, "It", "", Infinity));
+  const change: ModelInputChange = {
+    number,
+    base,
+    settings: own[0] === settingsBefore ? undefined : store(settings),
+    instructions: own[1] === instructionsBefore ? undefined : instructions.map(store),
+    kept: kept || undefined,
+    added: rest.slice(kept).map(store),
+  };
+  const lengths = TAILS.map((tail) => rest.length - tail).filter((length) => length > 0);
+  const noted = lengths.map((length): [number, string] => [length, prefixes[length] as string]);
+  return [change, [number, ...own, ...noted]];
+}
+
+interface Link {
+  readonly base: Link | undefined;
+  readonly settings: object;
+  readonly instructions: readonly unknown[];
+  readonly kept: number;
+  readonly added: readonly unknown[];
+}
+
+function messagesOf(last: Link): unknown[] {
+  const runs: (readonly unknown[])[] = [];
+  let end = Infinity;
+  for (let link: Link | undefined = last; link && end > 0; link = link.base) {
+    runs.push(link.added.slice(0, Math.max(end - link.kept, 0)));
+    end = Math.min(end, link.kept);
+  }
+  return [...last.instructions, ...runs.reverse().flat()];
+}
+
+export function wiresOfModelInput(stored: StoredModelInput): Wire[] {
+  if (!("added" in stored)) return [];
+  return [stored.settings ?? null, ...(stored.instructions ?? []), ...stored.added];
+}
+
+/** Rebuilds the inputs of one chain's model calls, which it must be given in order. */
+export class ModelInputReader {
+  private readonly links = new Map<number, Link>();
+
+  read(stored: StoredModelInput, read: (wire: Wire) => unknown): object {
+    if (!("added" in stored)) return stored;
+    const base = this.links.get(stored.base ?? 0);
+    const link: Link = {
+      base,
+      settings: (stored.settings === undefined ? base?.settings : read(stored.settings)) as object,
+      instructions: stored.instructions?.map(read) ?? base?.instructions ?? [],
+      kept: stored.kept ?? 0,
+      added: stored.added.map(read),
+    };
+    this.links.set(stored.number, link);
+    // Put together when it is read, since all the lists of a long conversation would not fit in memory.
+    return {
+      ...link.settings,
+      get messages() {
+        return messagesOf(link);
+      },
+    };
+  }
+}

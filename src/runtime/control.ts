@@ -1,0 +1,96 @@
+import { answerable } from "../chain/index.js";
+import type { FlowError } from "../core/errors.js";
+import type { InputRequest } from "../core/request.js";
+import { type Node, report } from "../engine/index.js";
+import type { ChainHead, ChainSummary } from "../journal/index.js";
+import { isStorable } from "./arguments.js";
+import type { Services } from "./services.js";
+import { chainNotFound } from "./storage.js";
+import { storedEvents } from "./stored-events.js";
+import { runIfFree } from "./stored-host.js";
+
+/** What became of a question. */
+interface RequestState {
+  readonly request: InputRequest;
+  readonly state: "open" | "answered" | "expired" | "withdrawn";
+  readonly by?: string | undefined;
+  readonly variables?: Record<string, unknown> | undefined;
+  /** Absent until a worker has taken the answer. */
+  readonly closedAt?: number;
+}
+
+/**
+ * The one extension point through which the server and the command reach beyond a runtime's public
+ * methods. It gives plain data, and nothing of a chain's inside.
+ */
+export class Control {
+  constructor(private readonly services: Services) {}
+
+  get isClosed(): boolean {
+    return this.services.storage.isClosed;
+  }
+
+  get flowNames(): string[] {
+    return [...this.services.storage.flows.keys()];
+  }
+
+  /** The newest version of a flow. Throws `FLOW_NOT_FOUND`. */
+  flow(name: string): Node {
+    return this.services.storage.versionsOf(name)[0] as Node;
+  }
+
+  now(): number {
+    return this.services.storage.now();
+  }
+
+  /** Tells the runtime's `onError`. */
+  report(error: unknown): void {
+    report(this.services.storage.settings, error);
+  }
+
+  /** A chain's row, without loading the chain. */
+  async head(id: string): Promise<ChainHead | undefined> {
+    return isStorable(id) ? this.services.storage.store.head(id) : undefined;
+  }
+
+  /** It reads the journal only for a question that is no longer open. */
+  async request(chainId: string, id: string): Promise<RequestState | undefined> {
+    const { storage, leases } = this.services;
+    const loaded = isStorable(chainId) ? await storage.load(chainId) : undefined;
+    if (!loaded) throw chainNotFound(chainId);
+    let request = loaded.journal.execution.waits.requests.find((open) => open.id === id);
+    const isWanted = ({ type }: { type: string }): boolean => type.startsWith("request.");
+    for await (const event of request ? [] : storedEvents(storage, leases, chainId, {}, isWanted)) {
+      if (event.type === "request.open" && event.request.id === id) request = event.request;
+      if (request && event.type === "request.close" && event.requestId === id) {
+        const { reason: state, by, variables, at: closedAt } = event;
+        return { request, state, by, variables, closedAt };
+      }
+    }
+    if (!request) return undefined;
+    for (const post of loaded.posts) {
+      if (post.type === "cancel") return { request, state: "withdrawn" };
+      if (post.type === "answer" && post.request === id) {
+        return { request, state: "answered", by: post.by, variables: post.variables };
+      }
+    }
+    return { request, state: answerable([request], this.now()).length > 0 ? "open" : "expired" };
+  }
+
+  /** Carries out a stored cancel that no worker of this runtime would, because it lacks the chain's flow. */
+  async endIfStranded({ id, flow }: Pick<ChainSummary, "id" | "flow">): Promise<void> {
+    const { storage, scheduler } = this.services;
+    if (!storage.flows.has(flow) && !scheduler) await runIfFree(this.services, id);
+  }
+
+  /** Stops a chain in `ERROR`, if this runtime is running it. */
+  fail(chainId: string, error: FlowError): void {
+    this.services.leases.runs.get(chainId)?.fail(error);
+  }
+
+  /** Lets the running steps finish and starts no other, for use just before `close`. Returns whether any chain is running. */
+  halt(): boolean {
+    this.services.leases.halt();
+    return this.services.leases.runs.size > 0;
+  }
+}

@@ -1,0 +1,7 @@
+// What the layers above may use of the runtime.
+export { unfinishedChains } from "./check.js";
+export { Control } from "./control.js";
+export { drainTime, drainWorker } from "./draining.js";
+export { controlOf, type Flows, Runtime, type RuntimeOptions } from "./runtime.js";
+export type { DrainOptions, Engine, Scheduler, Worker } from "./scheduler.js";
+export { chainNotFound } from "./storage.js";

@@ -1,0 +1,12 @@
+import type { Leases } from "./leases.js";
+import type { Scheduler } from "./scheduler.js";
+import type { Storage } from "./storage.js";
+
+/** The parts of a runtime that its handles work with. */
+export interface Services {
+  readonly storage: Storage;
+  readonly leases: Leases;
+  readonly scheduler: Scheduler | undefined;
+  /** Has the runtime's own workers look at a chain now. */
+  nudgeWorkers(chainId: string): void;
+}

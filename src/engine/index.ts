@@ -9,7 +9,7 @@ export { Group, type Task } from "./group.js";
 export { foldInput, inputSchemaOf, problemWithInput } from "./input.js";
 export { type Horizon, type Marks, NO_MARKS } from "./marks.js";
 export { type Frame, labelOf, type Node, nodesOf, type Slot } from "./node.js";
-export { exit, failed, failure, type Halt, halted, leavingChain } from "./outcome.js";
+export { exit, failed, failure, type Halt, halted, leavingChain, recoverable } from "./outcome.js";
 export { applyPost, cancellation, findUnfinished, type Post } from "./post.js";
 export type {
   MemoryChange,

@@ -236,8 +236,8 @@ class TreeFrame implements Frame, RecordedFrame {
 
   /** Clears the failures here and below, keeping what finished and what was answered. */
   reopen(): void {
+    this.mark.reopened(this.ended);
     this.clearOutcome();
-    this.mark.reopened();
     for (const child of this.children?.slice() ?? []) {
       if (child.marks.stale) child.remove(true);
       else if (failed(child.outcome)) child.reopen();

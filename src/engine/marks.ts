@@ -53,6 +53,8 @@ interface CallMarks {
   readonly took?: Tally;
   /** The structure of the flow that the call runs. */
   readonly fingerprint?: string;
+  /** It had failed, and a retry has run it again. So it may end after calls that its step made later. */
+  readonly rerun?: boolean;
   /** The next retry forgets this call. */
   readonly stale?: boolean;
 }
@@ -116,16 +118,16 @@ export class Marker {
   }
 
   /** The reply's id is kept, so that the next attempt can say which reply it replaces. */
-  reopened(): void {
+  reopened(hadEnded: boolean): void {
     const reply = this.current.reply && { id: this.current.reply.id };
     const cleared = { emitted: undefined, paused: undefined, delivered: undefined };
-    this.set({ ...NO_ATTEMPTS, ...cleared, reply });
+    this.set({ ...NO_ATTEMPTS, ...cleared, reply, ...(hadEnded && { rerun: true }) });
   }
 
   /** Of a finished step, only its caller still needs to know anything. */
   finished(): void {
-    const { took } = this.current;
-    this.current = took ? { took } : NO_MARKS;
+    const { took, rerun } = this.current;
+    this.current = took || rerun ? { took, rerun } : NO_MARKS;
   }
 
   /** Returns false if an earlier entry has emitted this occurrence already. */

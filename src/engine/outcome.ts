@@ -45,6 +45,11 @@ export function isFatal(outcome: unknown): boolean {
   return failed(outcome) && FATAL.includes(outcome.value.code);
 }
 
+/** A failure that a constructor may act on, in place of passing it up. */
+export function recoverable(outcome: unknown): outcome is Failure {
+  return failed(outcome) && !isFatal(outcome);
+}
+
 const escaped = new WeakSet<FlowError>();
 
 /** Marks an error as thrown out of its chain. To a step that ran that chain, it is like any other. */

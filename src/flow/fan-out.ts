@@ -1,6 +1,6 @@
 import { FlowError } from "../core/errors.js";
 import { checkCount, checkOptions } from "../core/options.js";
-import { type Frame, failed, Group, type Halt, type Task } from "./kit.js";
+import { type Frame, Group, type Halt, recoverable, type Task } from "./kit.js";
 
 export type OnError = "fail" | "collect";
 
@@ -41,7 +41,7 @@ export function fanOut(owner: string, options: FanOutOptions, defaultConcurrency
   const runAll: FanOut["runAll"] = async (frame, count, taskAt) => {
     const outputs: unknown[] = new Array(count).fill(undefined);
     const onEnd = ({ index }: Branch, value: unknown): void => {
-      if (failed(value)) outputs[index] = { status: "rejected", reason: value.value };
+      if (recoverable(value)) outputs[index] = { status: "rejected", reason: value.value };
       else outputs[index] = collect ? { status: "fulfilled", value } : value;
     };
     let index = 0;

@@ -17,6 +17,7 @@ export {
   halted,
   labelOf,
   type Node,
+  recoverable,
   type Slot,
   type Task,
   type Trace,

@@ -62,7 +62,8 @@ class Diagram {
 
   private inside(shape: Shape, children: Shape[]): Part {
     if (shape.kind === "branch") return this.branch(children);
-    if (shape.kind === "parallel") return this.parallel(children);
+    if (shape.kind === "parallel") return this.sideBySide(children, "parallel", "join");
+    if (shape.kind === "race") return this.sideBySide(children, "race", "first");
     if (shape.kind === "loop") return this.loop(children);
     if (shape.edges) return this.graph(children, shape.edges);
     return children
@@ -90,10 +91,10 @@ class Diagram {
     return { entry: decision.entry, exits: this.fanOut(decision, runners) };
   }
 
-  private parallel(children: Shape[]): Part {
-    const fork = this.node("parallel", "{{", "}}");
+  private sideBySide(children: Shape[], start: string, end: string): Part {
+    const fork = this.node(start, "{{", "}}");
     const ends = this.fanOut(fork, children);
-    const join = this.node("join", "{{", "}}");
+    const join = this.node(end, "{{", "}}");
     this.link(ends, join.entry);
     return { entry: fork.entry, exits: join.exits };
   }

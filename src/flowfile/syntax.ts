@@ -133,6 +133,14 @@ export const KINDS = {
     { parallel: z.union([steps, z.array(step)]).describe("Gives each step the same input.") },
     FAN_OUT,
   ),
+  race: kind(
+    {
+      race: z
+        .union([steps, z.array(step)])
+        .describe("Gives each step the same input. The first to finish wins."),
+    },
+    NAMED,
+  ),
   forEach: kind(
     { forEach: step.describe("Runs this step on each item of a list.") },
     { ...FAN_OUT, items: part("expression").describe("The list. Default: the input.") },

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { ChainStatus, step } from "batonflow";
 import { testClock } from "batonflow/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { aborted, gate, HOMES } from "../support/harness.js";
 
@@ -100,6 +100,18 @@ describe.each(HOMES)("Promise.race in a step, $name", ({ make }) => {
       return Promise.race([ctx.run(call(ctx.attempt)), timeout]);
     });
     expect(await make(flow).chain.executeForResult()).toBe("done");
+  });
+
+  test("a caught failure that a retry runs again is not held back for the calls after it", async () => {
+    const timer = vi.spyOn(globalThis, "setTimeout");
+    onTestFinished(() => timer.mockRestore());
+    const flow = step("s", { retry: { delay: 0 } }, async (_, ctx) => {
+      await ctx.once("optional", () => Promise.reject(new Error("down"))).catch(() => {});
+      await Promise.all([ctx.once("a", () => 1), ctx.once("b", () => 2)]);
+      if (ctx.attempt === 1) throw new Error("again");
+    });
+    await make(flow).chain.executeForResult();
+    expect(timer.mock.calls.map(([, ms]) => ms)).not.toContain(5000);
   });
 
   test("a step that polls with brief sleeps is not entered again for each", async () => {

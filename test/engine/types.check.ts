@@ -7,6 +7,7 @@ import {
   Message,
   parallel,
   Runtime,
+  race,
   SequentialChain,
   sequential,
   step,
@@ -134,3 +135,9 @@ branch((n: number) => String(n), { length }).run(1);
 length.run(1);
 // @ts-expect-error no such flow
 new Runtime({ flows: { length } }).chain("other");
+
+const first = await race({ length, upper: (text: string) => text.toUpperCase() }).run("");
+if (first.key === "length") expectTypeOf(first.value).toEqualTypeOf<number>();
+else expectTypeOf(first.value).toEqualTypeOf<string>();
+// @ts-expect-error: every member needs text
+race([length, length]).run(1);

@@ -1,4 +1,4 @@
-import { branch, forEach, graph, loop, parallel, sequential, step } from "batonflow";
+import { branch, forEach, graph, loop, parallel, race, sequential, step } from "batonflow";
 import { toMermaid } from "batonflow/flowfile";
 import { expect, test } from "vitest";
 
@@ -26,6 +26,12 @@ test("a flow is a flowchart, in which named groups are framed", () => {
   n1 --> n3
   n0 --> n1
   n3 --> n4`);
+});
+
+test("a race leads to the first that finishes", () => {
+  expect(arrows(race({ x: a, y: b }))).toEqual(
+    expect.arrayContaining(['race -->|"y"| b', "b --> first"]),
+  );
 });
 
 test("branches and parallels label their arrows", () => {

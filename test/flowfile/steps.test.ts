@@ -12,6 +12,20 @@ async function run(text, input?, code?, files?) {
 }
 
 describe("composition", () => {
+  test("a race gives its winner, whose key is checked when the file loads", async () => {
+    const text = (key) => `
+flow:
+  - race:
+      late: { sleep: 1h }
+      quick: { value: input + 1 }
+  - branch: input.key
+    cases:
+      late: { value: "0" }
+      ${key}: { value: input.value }`;
+    expect(await run(text("quick"), 1)).toBe(2);
+    await expect(load(text("quikc"))).rejects.toThrow("quick");
+  });
+
   test("a list passes each output on, and saveAs keeps one for later", async () => {
     const text = `
 flow:

@@ -8,7 +8,7 @@ import { marked } from "marked";
 import { afterAll, afterEach, describe, expect, it, vi } from "vitest";
 import { CHECKOUT, filesIn } from "./files.js";
 
-const PAGES = ["README.md", ...filesIn("docs", /\.md$/)];
+const PAGES = ["README.md", "CONTRIBUTING.md", ...filesIn("docs", /\.md$/)];
 
 const textOf = (page) => readFileSync(join(CHECKOUT, page), "utf8");
 
@@ -39,8 +39,11 @@ function write(path, text) {
 }
 
 describe("TypeScript samples", () => {
-  it("type-check under strict, each as a module of its own", () => {
-    const samples = samplesIn("ts", "typescript");
+  // A sample that augments the package would change its types for all the others.
+  it.each([false, true])("type-check under strict, augmenting the package: %s", (augments) => {
+    const samples = samplesIn("ts", "typescript").filter(
+      ({ text }) => text.includes("declare module") === augments,
+    );
     expect(samples).not.toEqual([]);
     for (const { name, text } of samples) write(join(scratch, `${name}.ts`), text);
     const compilerOptions = {

@@ -85,7 +85,7 @@ export class Delivery {
 
   /** The calls that were made after that of `frame` and beat it, and that the step has yet to repeat. */
   private missingWinners(frame: LiveFrame): LiveFrame[] {
-    if (this.unplaced.has(frame) || this.attempt.isClosed) return [];
+    if (this.unplaced.has(frame) || frame.marks.rerun || this.attempt.isClosed) return [];
     return this.unaskedBefore(frame).filter(
       ({ order, marks }) => order > frame.order && marks.delivered !== undefined,
     );

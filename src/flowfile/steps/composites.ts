@@ -5,6 +5,7 @@ import {
   forEach as makeForEach,
   loop as makeLoop,
   parallel as makeParallel,
+  race as makeRace,
   sequential as makeSequential,
   step,
 } from "../../flow/index.js";
@@ -83,6 +84,17 @@ export const parallel: Builder<"parallel"> = async (draft) => {
   }
   const flow = makeParallel(flowsOf(members), { concurrency, onError });
   return { flow: withOptions(flow, draft), output: knownFields(outputs) };
+};
+
+export const race: Builder<"race"> = async (draft) => {
+  const members = await compileMembers(draft.main, draft.site);
+  const isList = Array.isArray(draft.main.data);
+  const flow = makeRace(isList ? Object.values(flowsOf(members)) : flowsOf(members));
+  const key = isList
+    ? { type: "integer" }
+    : { type: "string", enum: members.map(([name]) => name) };
+  const value = oneOf(members.map(([, { output }]) => output));
+  return { flow: withOptions(flow, draft), output: knownFields(Object.entries({ key, value })) };
 };
 
 export const forEach: Builder<"forEach"> = async (draft) => {

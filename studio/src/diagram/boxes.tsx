@@ -1,6 +1,7 @@
 import type { Node, NodeProps } from "@xyflow/react";
 import {
   Ellipsis,
+  Flag,
   Layers,
   ListOrdered,
   type LucideIcon,
@@ -29,6 +30,7 @@ const ICONS: Record<string, LucideIcon> = {
   folded: Ellipsis,
   loop: Repeat,
   parallel: Rows3,
+  race: Flag,
   forEach: Layers,
   graph: Network,
   sequential: ListOrdered,

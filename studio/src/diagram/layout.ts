@@ -59,6 +59,7 @@ function draw(shape: Part): Drawing {
     case "branch":
       return row([first, shape], [draw(first), lanes(fold(rest), true)]);
     case "parallel":
+    case "race":
       return frame(shape, lanes(fold(children)), 0);
     case "loop":
       return frame(shape, withReturn(shape, row(children)));

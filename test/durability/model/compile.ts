@@ -1,4 +1,15 @@
-import { agent, branch, forEach, graph, loop, parallel, sequential, step, tool } from "batonflow";
+import {
+  agent,
+  branch,
+  forEach,
+  graph,
+  loop,
+  parallel,
+  race,
+  sequential,
+  step,
+  tool,
+} from "batonflow";
 import { scriptedModel } from "batonflow/testing";
 import { z } from "zod";
 import { aborted, gate } from "../../support/harness.js";
@@ -155,6 +166,10 @@ export function compile(program, world, version) {
           Array.from({ length: node.items }, (_, n) => hash(`${id}:${input}`, n));
         const all = sequential(items, forEach(children[0], { concurrency }));
         return sequential(parallel([(input) => `${id}:${input}`, all]), (both) => hash(...both));
+      }
+      case "contest": {
+        const loser = (_, ctx) => ctx.ask("Never?", REPLY, { timeout: "100000 days" });
+        return sequential(race({ loser, winner: children[0] }), join);
       }
       case "branch": {
         const choose = watched(id, {}, (_key, _ctx, _world, input) => `key${pick(input, 2)}`);

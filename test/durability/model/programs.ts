@@ -46,6 +46,7 @@ const { node } = fc.letrec((tie) => {
     }),
     kind("calls", { children: some(1, 3), together: fc.boolean() }),
     kind("diamond", { children: some(3, 3) }),
+    kind("contest", { children: some(1, 1) }),
     kind("cycle", { children: some(1, 1) }),
   );
   return {

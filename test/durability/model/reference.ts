@@ -55,6 +55,8 @@ export function interpret(program, start) {
           key,
           Array.from({ length: node.items }, (_, n) => run(children[0], hash(key, n))),
         );
+      case "contest":
+        return hash({ key: "winner", value: run(children[0], input) });
       case "branch":
         return run(children[pick(input, 2)], input);
       case "loop": {

@@ -57,14 +57,75 @@ describe.each([
     expect(await read(schema, sent)).toEqual(value);
   });
 
-  it("is refused before any request if JSON cannot hold it", async () => {
-    const { model, requests } = await serve({ text: "{}" });
-    const output = object({ seen: library.set(string()) });
-    await expect(async () => agent("a", { model, output }).run("x")).rejects.toMatchObject({
-      code: "INVALID_FLOW",
-    });
-    expect(requests).toEqual([]);
+  it("is refused when the flow is built if JSON cannot hold it", async () => {
+    const { model } = await serve();
+    const seen = library.set(string());
+    for (const inner of [seen, array(library.nullable(seen)), library.lazy(() => seen)]) {
+      const output = object({ inner });
+      expect(() => agent("a", { model, output })).toThrow("JSON cannot hold a set");
+      expect(() => tool({ description: "A tool", input: output, run() {} })).toThrow("a set");
+    }
   });
+
+  it("leaves out a field or an alternative that JSON cannot hold", async () => {
+    const input = object({
+      seen: optional(library.set(string())),
+      size: library.union([library.number(), library.nan()]),
+    });
+    const { got, offered } = await call(input, '{"size":1}');
+    expect(offered.properties).toEqual({ size: { anyOf: [{ type: "number" }] } });
+    expect(got).toEqual([{ size: 1 }]);
+  });
+
+  it("may name a schema that is defined after the flow", async () => {
+    const { model } = await serve({ text: '{"at":"2031-05-03"}' });
+    const reader = agent("a", { model, output: object({ at: library.lazy(() => later) }) });
+    const later = date();
+    expect(await reader.run("x")).toEqual({ at: new Date("2031-05-03") });
+  });
+
+  it("reads a bigint that may be null", async () => {
+    expect(await read(object({ id: library.nullable(bigint()) }), '{"id":4}')).toEqual({ id: 4n });
+  });
+
+  it("takes an object of a union without the field input around it", async () => {
+    const input = library.union([object({ a: string() }), object({ b: string() })]);
+    expect((await call(input, '{"b":"x"}')).got).toEqual([{ b: "x" }]);
+    expect((await call(input, '{"input":{"b":"x"}}')).got).toEqual([{ b: "x" }]);
+  });
+});
+
+it.each([z, z3])("takes a type that JSON lacks when a preprocess makes it", async (library) => {
+  const seen = library.preprocess((list) => new Set(list), library.set(library.string()));
+  expect(await read(library.object({ seen }), '{"seen":["a"]}')).toEqual({ seen: new Set("a") });
+});
+
+it.each([z.instanceof(URL), v.instance(URL)])("refuses an instance of a class", (input) => {
+  expect(() => tool({ description: "A tool", input, run() {} })).toThrow("an instance of URL");
+});
+
+it("describes the fields that Valibot's required wraps", async () => {
+  const input = v.required(v.partial(v.object({ city: v.string(), at: v.date() })));
+  const { got, offered } = await call(input, '{"city":"Oslo","at":"2031-05-03"}');
+  expect(offered.properties.city).toEqual({ type: "string" });
+  expect(got).toEqual([{ city: "Oslo", at: new Date("2031-05-03") }]);
+});
+
+it("reads JSON Schema in the spelling of OpenAPI and older drafts", async () => {
+  const properties = {
+    price: { type: "number", minimum: 0, exclusiveMinimum: true, required: true },
+    size: { type: "string", enum: ["S"], nullable: true },
+  };
+  const input = { type: "object", properties };
+  const { got, offered } = await call(input, '{"price":0.5,"size":null}');
+  expect(got).toEqual([{ price: 0.5, size: null }]);
+  expect(offered.properties.price).toEqual({ type: "number", exclusiveMinimum: 0 });
+  expect(offered.required).toEqual(["price"]);
+  expect((await call(input, '{"price":0}')).got).toEqual([]);
+});
+
+it("does not run a tool whose JSON Schema is not an object without its input", async () => {
+  expect((await call({ type: "string" }, "{}")).got).toEqual([]);
 });
 
 it("refuses a schema that gives no JSON Schema when the flow is built", async () => {

@@ -1,6 +1,8 @@
 import type { StandardJSONSchemaV1 } from "@standard-schema/spec";
 import { FlowError, messageOf } from "../../core/errors.js";
 import type { JsonSchema, Schema } from "../../core/schema.js";
+import { NO_JSON, normalize } from "./normalize.js";
+import { inspectSchema, isNeverJson } from "./unfit.js";
 
 /** The keyword for a type that JSON lacks. It guides the reading of a reply, and is never sent. */
 export const NATIVE_TYPE = "x-batonflow-type";
@@ -12,12 +14,17 @@ const STAND_INS: Record<string, JsonSchema> = {
   date: { type: "string", format: "date-time", [NATIVE_TYPE]: "date" },
   bigint: { type: "integer", [NATIVE_TYPE]: "bigint" },
 };
-const NEVER_JSON = /^(map|set|symbol|function|file|blob|nan)$/;
+/** The Valibot wrappers that each of these takes back. */
+const UNDONE: Record<string, string> = {
+  non_optional: "optional|exact_optional",
+  non_nullable: "nullable",
+  non_nullish: "optional|exact_optional|nullable|nullish",
+};
 const TARGET = "draft-2020-12";
 
 /** The JSON form of a library's type, where that library has none for it. */
 function standIn(type: string): JsonSchema | undefined {
-  if (NEVER_JSON.test(type)) throw new Error(`JSON cannot hold a ${type}`);
+  if (isNeverJson(type)) return NO_JSON;
   return Object.hasOwn(STAND_INS, type) ? { ...STAND_INS[type] } : undefined;
 }
 
@@ -37,11 +44,33 @@ async function convertZod(schema: any, options: object): Promise<object> {
   const { zodToJsonSchema } = await import("zod-to-json-schema");
   return zodToJsonSchema(schema, {
     pipeStrategy: "input",
-    postProcess(json, { typeName, description }: any) {
+    postProcess(json, { typeName, description, innerType, options }: any) {
+      // A nullable or a union of simple types is written in one piece, which hides a bigint in it.
+      const members: any[] = typeName === "ZodNullable" ? [innerType] : [options ?? []].flat();
+      const { type, ...rest }: JsonSchema = { ...json };
+      if (Array.isArray(type) && members.some((each) => each._def?.typeName === "ZodBigInt")) {
+        const anyOf = type.map((name) => (name === "integer" ? standIn("bigint") : { type: name }));
+        return { ...rest, anyOf } as typeof json;
+      }
       const own = standIn(String(typeName).slice("Zod".length).toLowerCase());
       return own ? { ...own, description } : json;
     },
   });
+}
+
+async function convertValibot(schema: any, options: any): Promise<object> {
+  const { toJsonSchema } = await import("@valibot/to-json-schema");
+  // The converter knows neither `required` nor the wrappers that it is made of, and would allow any value.
+  const overrideSchema = (context: any): JsonSchema | undefined => {
+    let inner = context.valibotSchema;
+    if (!inner.type.startsWith("non_")) return options.overrideSchema(context);
+    const undone = new RegExp(`^(${inner.type}|${UNDONE[inner.type]})$`);
+    while (undone.test(inner.type)) inner = inner.wrapped;
+    const { $schema: _, ...json } = toJsonSchema(inner, config);
+    return json.$defs ? undefined : { ...json, ...context.jsonSchema };
+  };
+  const config = { ...options, overrideSchema, target: TARGET };
+  return toJsonSchema(schema, config);
 }
 
 /** By the `vendor` of a Standard Schema. */
@@ -64,11 +93,7 @@ const LIBRARIES: Record<string, Library> = {
       overrideSchema: ({ valibotSchema }: any) =>
         standIn(valibotSchema.class === Date ? "date" : valibotSchema.type),
     },
-    convert: async (schema, options) =>
-      (await import("@valibot/to-json-schema")).toJsonSchema(schema, {
-        ...options,
-        target: TARGET,
-      }),
+    convert: convertValibot,
   },
   arktype: {
     options: { fallback: { date: () => standIn("date"), predicate: ({ base }: any) => base } },
@@ -78,7 +103,7 @@ const LIBRARIES: Record<string, Library> = {
 
 function tidy(json: object): JsonSchema {
   const { $schema: _, ...rest } = JSON.parse(JSON.stringify(json, withoutBigInts));
-  return rest;
+  return normalize(rest);
 }
 
 /** A default or a limit may be a BigInt, which JSON has no form for. */
@@ -97,25 +122,30 @@ function describeAnew(what: string, schema: Schema): Description {
   };
   const { vendor, jsonSchema } = schema["~standard"] as Partial<StandardJSONSchemaV1.Props>;
   const { options, convert } = LIBRARIES[vendor ?? ""] ?? { options: {} };
-  if (jsonSchema) {
-    try {
-      const json = tidy(jsonSchema.input({ target: TARGET, libraryOptions: options }));
-      return async () => json;
-    } catch (cause) {
-      return refuse(cause);
-    }
-  }
-  if (!convert) return refuse(`its library, "${vendor}", gives no JSON Schema`);
+  const own = jsonSchema && (() => jsonSchema.input({ target: TARGET, libraryOptions: options }));
+  const converter = own ? async () => own() : convert;
+  if (!converter) return refuse(`its library, "${vendor}", gives no JSON Schema`);
+  const check = (): boolean => {
+    const { unfit, isWhole } = inspectSchema(schema);
+    return unfit ? refuse(`JSON cannot hold ${unfit}`) : isWhole;
+  };
+  const isWhole = check();
   let json: Promise<JsonSchema> | undefined;
-  return () => {
-    json ??= convert(schema, options).then(tidy, refuse);
+  try {
+    if (own && isWhole) json = Promise.resolve(tidy(own()));
+  } catch (cause) {
+    refuse(cause);
+  }
+  return async () => {
+    if (!json && !isWhole) check();
+    json ??= converter(schema, options).then(tidy, refuse);
     return json;
   };
 }
 
 /**
- * How a model is told of `schema`. One that cannot be converted is refused here, or, when its
- * converter has to be loaded, by the description. `toJsonSchema` is not used: it gives `{}` for what
+ * How a model is told of `schema`. One that no JSON can fit is refused here, or by the description
+ * if the fault is in a part that is not defined yet. `toJsonSchema` is not used: it gives `{}` for what
  * it cannot convert, and stored questions depend on its exact output.
  */
 export function describeSchema(what: string, schema: Schema): Description {

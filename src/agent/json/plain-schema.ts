@@ -1,6 +1,7 @@
 import { fieldsOf, schemaAt } from "../../core/json-schema.js";
 import { isPlainObject } from "../../core/plain.js";
 import type { JsonSchema, Schema } from "../../core/schema.js";
+import { normalize } from "./normalize.js";
 import { branchesOf } from "./read.js";
 import { defineSchema, itemsOf } from "./schemas.js";
 
@@ -38,16 +39,18 @@ function withDefaults(value: unknown, json: JsonSchema, root: JsonSchema): unkno
 /** A schema that checks values against plain JSON Schema. */
 export function fromJsonSchema({ $schema, ...json }: JsonSchema): Schema {
   const draft = String($schema).includes("draft-07") ? "7" : "2020-12";
+  const rules = normalize(json);
   return defineSchema(json, async (value) => {
+    if (value === undefined) return { problem: "a value is required" };
     const { Validator } = await import("@cfworker/json-schema");
     try {
-      const { errors } = new Validator(structuredClone(json), draft).validate(value);
+      const { errors } = new Validator(structuredClone(rules), draft).validate(value);
       const first = errors.find(({ keyword }) => keyword !== "properties" && keyword !== "items");
       const where = first?.instanceLocation.slice(2);
       if (first) return { problem: `${where && `${where}: `}${first.error.replace(/\.$/, "")}` };
     } catch {
       // A schema that this validator cannot read is left to the tool.
     }
-    return { value: withDefaults(value, json, json) };
+    return { value: withDefaults(value, rules, rules) };
   });
 }

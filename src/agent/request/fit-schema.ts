@@ -260,7 +260,6 @@ class Fitter {
     }
     const pattern = this.isReply && isNamed ? patterns?.[json.format as string] : undefined;
     if (pattern) kept.pattern ??= pattern;
-    if (json.nullable === true && typeof kept.type === "string") kept.type = [kept.type, "null"];
     return noted(kept, notes);
   }
 

@@ -3,6 +3,7 @@ import { FlowError, messageOf } from "../../core/errors.js";
 import { Message, type Part } from "../../core/message.js";
 import { describeType } from "../../core/plain.js";
 import type { JsonSchema, Schema } from "../../core/schema.js";
+import { normalize } from "../json/normalize.js";
 import { fromJsonSchema, isJsonSchema } from "../json/plain-schema.js";
 import { defineSchema, validateSent } from "../json/schemas.js";
 import { pairCalls } from "../request/pair-calls.js";
@@ -64,7 +65,7 @@ function inputFrom(what: string, given: unknown): Input {
   const own = given as SdkSchema;
   const describe = async (): Promise<JsonSchema> => {
     const { $schema: _, ...json } = await own.jsonSchema;
-    return json;
+    return normalize(json);
   };
   const schema = defineSchema({}, async (value) => {
     if (!own.validate) return validateSent(fromJsonSchema(await own.jsonSchema), value);

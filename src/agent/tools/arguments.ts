@@ -3,7 +3,7 @@ import { isPlainObject } from "../../core/plain.js";
 import type { Checked, JsonSchema, Schema } from "../../core/schema.js";
 import { foldInput, type Node } from "../../engine/index.js";
 import { type Description, describeSchema, publicForm } from "../json/describe.js";
-import { readBySchema } from "../json/read.js";
+import { branchesOf, readBySchema } from "../json/read.js";
 import { asField, defineSchema, needsField, validateSent } from "../json/schemas.js";
 import { toData } from "../text.js";
 
@@ -111,6 +111,9 @@ export function asArguments(json: JsonSchema): JsonSchema {
 export async function argumentsOf({ describe, schema, isFlow }: Input): Promise<Arguments> {
   const given = await describe();
   const isField = needsField(given);
+  const takesObject = branchesOf(given, given).some(
+    (form) => form.type === "object" || form.properties,
+  );
   const unparsed = defineSchema(given, async (value) => {
     const checked =
       value === undefined ? { problem: '"input" is required' } : await validateSent(schema, value);
@@ -118,7 +121,9 @@ export async function argumentsOf({ describe, schema, isFlow }: Input): Promise<
   });
   const readBy = async (by: Schema, sent: unknown): Promise<Checked<unknown>> => {
     if (!isPlainObject(sent)) return { problem: "they must be a JSON object" };
-    return readBySchema(isField ? sent.input : sent, by, given);
+    // An object that should be the field `input` may come bare, as release 0.1.0 offered some.
+    const isBare = takesObject && Object.keys(sent).length > 0 && !("input" in sent);
+    return readBySchema(isField && !isBare ? sent.input : sent, by, given);
   };
   return {
     json: publicForm(asArguments(given)),

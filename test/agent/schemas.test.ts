@@ -152,6 +152,20 @@ it.each([
     "2031-05-03",
   ],
   ["a day as an instance of Date", z.instanceof(Date), '"2031-05-03"', new Date("2031-05-03")],
+  ["a choice in other capitals", z.enum(["Big cat", "dog"]).nullable(), '"Big Cat"', "Big cat"],
+  ["a measured constant", z.number(), "6.02214076123e23", 6.02214076123e23],
+  [
+    "an offset where UTC is asked for",
+    z.iso.datetime(),
+    '"2031-05-03T01:30:00+02:00"',
+    "2031-05-02T23:30:00Z",
+  ],
+  [
+    "an offset where one is allowed",
+    z.iso.datetime({ offset: true }),
+    '"2031-05-03T01:30:00+02:00"',
+    "2031-05-03T01:30:00+02:00",
+  ],
   ["a list written as text", z.array(z.number()), '"[1, 2]"', [1, 2]],
 ])("reads %s", async (_, field, json, value) => {
   expect((await call(z.object({ field }), `{"field":${json}}`)).got).toEqual([{ field: value }]);
@@ -166,6 +180,7 @@ it.each([
   ],
   ["a day that does not exist", z.date(), '"2031-02-30"', "write a real date"],
   ["a time without its zone", z.date(), '"2031-05-03T09:30"', "with its time and zone"],
+  ["a choice that could be either of two", z.enum(["mW", "MW"]), '"mw"', "field"],
   ["null for a required field", z.string(), "null", "field"],
 ])("does not run a tool with %s", async (_, field, json, problem) => {
   const { got, told } = await call(z.object({ field }), `{"field":${json}}`);

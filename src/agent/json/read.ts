@@ -60,11 +60,40 @@ function toDate(text: string): Date | undefined {
   return Number.isNaN(date.getTime()) ? undefined : date;
 }
 
+/** The one value of a list that `text` spells in other capitals, as Claude may write it. */
+function choiceSpelt(text: string, branches: JsonSchema[]): string | undefined {
+  const lists = branches.filter((branch) => branch.type !== "null").map(valuesOf);
+  if (lists.some((list) => list?.includes(text) ?? true)) return undefined;
+  const alike = new Set(
+    lists
+      .flat()
+      .filter((each) => typeof each === "string" && each.toLowerCase() === text.toLowerCase()),
+  );
+  return alike.size === 1 ? ([...alike][0] as string) : undefined;
+}
+
+/** The format `date-time` lets a model write an offset, which zod's pattern for it refuses. */
+function inUtc(text: string, branches: JsonSchema[]): string | undefined {
+  const [{ format, pattern } = {}, other] = branches.filter((branch) => takes(branch, text));
+  if (other || format !== "date-time" || typeof pattern !== "string") return undefined;
+  const utc = /[+-]\d\d:\d\d$/.test(text) ? toDate(text)?.toISOString() : undefined;
+  if (!utc) return undefined;
+  try {
+    const allowed = new RegExp(pattern);
+    const fraction = /\.\d+/.exec(text)?.[0] ?? "";
+    return allowed.test(text) ? undefined : `${utc.slice(0, 19)}${fraction}Z`;
+  } catch {
+    return undefined;
+  }
+}
+
 /** A quantity such as 6e23 loses nothing that matters in a JavaScript number. An id does. */
 function isQuantity(value: number | bigint): boolean {
   const digits =
     typeof value === "bigint" ? String(value) : value.toExponential().replace(/e.*/, "");
-  return digits.replace(/\D/g, "").replace(/0+$/, "").length <= 10;
+  // An id of 64 bits has at most 20 digits, and a longer one that was rounded keeps 16 or 17.
+  const most = Math.abs(Number(value)) < 1e21 ? 10 : 14;
+  return digits.replace(/\D/g, "").replace(/0+$/, "").length <= most;
 }
 
 function isLong(value: unknown): value is number | bigint {
@@ -82,6 +111,9 @@ class Reader {
   async read(value: unknown, json: JsonSchema, path: string[]): Promise<unknown> {
     const branches = branchesOf(json, this.root);
     if (isLong(value)) return this.longNumber(value, branches, path);
+    const meant =
+      typeof value === "string" && (choiceSpelt(value, branches) ?? inUtc(value, branches));
+    if (meant) return this.changed(meant);
     const fitting = branches.filter((branch) => takes(branch, value));
     if (fitting.length === 0) return this.convert(value, branches, path);
     if (Array.isArray(value)) return this.list(value, fitting, path);

@@ -225,3 +225,16 @@ it("sends OpenAI a reply that a history holds twice without its ids the second t
     "user reasoning assistant user assistant user",
   );
 });
+
+it.each([
+  ["in an ArrayBuffer", { mediaType: "text/csv", data: new TextEncoder().encode("id:a,b").buffer }],
+  ["given as its words", { mediaType: "text/csv", data: "id:a,b\n1,2" }],
+  [
+    "known by its name",
+    { mediaType: "application/vnd.ms-excel", filename: "a.CSV", data: btoa("id:a,b") },
+  ],
+])("sends a text file %s", async (_, file) => {
+  const { model, requests } = await serve({ text: "ok" });
+  await agent("a", { model }).run(user({ type: "file", ...file }));
+  expect(requests[0].body.messages[0].content).toContain("id:a,b");
+});

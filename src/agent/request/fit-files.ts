@@ -5,6 +5,8 @@ type FilePart = PartOf<"file">;
 
 const TEXT =
   /^text\/|[/+](json|jsonl|x-ndjson|xml|yaml|x-yaml|toml|csv|javascript|typescript|sql|x-sh)$/;
+/** Windows calls a CSV file a workbook, and an upload often has no type at all. */
+const TEXT_NAMES = /\.(txt|csv|tsv|md|json|jsonl|xml|ya?ml|toml|log|html?|sql|sh|py|js)$/i;
 const ALIASES: Record<string, string> = { "image/jpg": "image/jpeg", "audio/x-wav": "audio/wav" };
 /** Providers refuse a file whose bytes are not of the type that it claims. */
 const SIGNATURES: readonly (readonly [RegExp, string])[] = [
@@ -37,8 +39,9 @@ function decode(data: Uint8Array | string, count = Infinity): Uint8Array | undef
 }
 
 /** A file's data as bytes, base64 or an address, whichever way it was written. */
-function sourceOf(given: FilePart["data"]): FilePart["data"] {
+function sourceOf(given: FilePart["data"] | ArrayBuffer, isText: boolean): FilePart["data"] {
   if (given instanceof Uint8Array) return given;
+  if (given instanceof ArrayBuffer) return new Uint8Array(given);
   const text = String(given);
   const head = /^data:[^,]*,/i.exec(text)?.[0];
   if (head?.toLowerCase().endsWith(";base64,")) return text.slice(head.length);
@@ -50,12 +53,18 @@ function sourceOf(given: FilePart["data"]): FilePart["data"] {
     );
   }
   // Base64 has no colon, so text with a scheme is an address.
-  const isAddress = /^[a-z][a-z0-9+.-]*:(?!\s)/i.test(text.slice(0, 40)) && URL.canParse(text);
-  return isAddress ? new URL(text) : text;
+  const hasScheme = /^[a-z][a-z0-9+.-]*:(?!\s)/i.test(text.slice(0, 40)) && URL.canParse(text);
+  // A text file may be given as its own words, which may also have a colon.
+  const isWords = isText && typeof given === "string" && !/^[\w+.-]+:\/\/.*$/.test(text);
+  return hasScheme && !isWords ? new URL(text) : text;
+}
+
+function bareType(claimed: string): string {
+  return claimed.replace(/;.*/, "").trim().toLowerCase();
 }
 
 function typeOf(claimed: string, data: FilePart["data"]): string {
-  const bare = claimed.replace(/;.*/, "").trim().toLowerCase();
+  const bare = bareType(claimed);
   const isSniffed = !(data instanceof URL) && !TEXT.test(bare);
   const start = isSniffed ? String.fromCharCode(...(decode(data, 12) ?? [])) : "";
   return SIGNATURES.find(([signature]) => signature.test(start))?.[1] ?? ALIASES[bare] ?? bare;
@@ -78,7 +87,7 @@ function textOf(data: Uint8Array | string, claimed: string): string {
 
 /** A file in a form that the provider takes, or else what is wrong with it. */
 export function fitFile(file: FilePart, dialect: Dialect): Part | { problem: string } {
-  const data = sourceOf(file.data);
+  const data = sourceOf(file.data, TEXT.test(bareType(file.mediaType)));
   const mediaType = typeOf(file.mediaType, data);
   if (data instanceof URL) {
     if (dialect.addresses.test(mediaType)) return { ...file, mediaType, data };
@@ -86,10 +95,9 @@ export function fitFile(file: FilePart, dialect: Dialect): Part | { problem: str
       problem: `it takes no ${mediaType} file by its address. Download the file and pass its bytes`,
     };
   }
-  if (
-    TEXT.test(mediaType) &&
-    !(dialect.files.test(mediaType) && (file.providerMetadata || !dialect.schemas))
-  ) {
+  const isTaken = dialect.files.test(mediaType);
+  const isText = TEXT.test(mediaType) || (!isTaken && TEXT_NAMES.test(file.filename ?? ""));
+  if (isText && !(isTaken && (file.providerMetadata || !dialect.schemas))) {
     const name = file.filename === undefined ? "" : ` ${JSON.stringify(file.filename)}`;
     return {
       type: "text",

@@ -21,6 +21,24 @@ it.each([
   expect(reply.text).toBe("whole");
 });
 
+it.each([
+  ["llama.cpp", "model_length", "length"],
+  ["llama.cpp", "MAX_TOKENS", "length"],
+  ["llama.cpp", "sensitive", "refusal"],
+  ["llama.cpp", "network_error", "stop"],
+  ["Claude 5.5", "schema_enforcement_failed", "stop"],
+])(
+  "does not take half a reply from %s that ends with %s for a whole one",
+  async (provider, finish, ending) => {
+    const server = await serve({ text: "half", finish }, { text: "whole" });
+    const reply = await agent("a", { model: server.modelOf(provider), retry }).run("x");
+    expect([reply.text, reply.finishReason]).toEqual([
+      ending === "stop" ? "whole" : "half",
+      ending,
+    ]);
+  },
+);
+
 it("tells a model that the agent it called was cut short", async () => {
   const call = { name: "inner", args: { input: "x" } };
   const { model, requests } = await serve(

@@ -91,6 +91,16 @@ describe.each(Object.keys(PROVIDERS))("%s", (provider) => {
     expect(server.requests[2].body.tool_choice?.type ?? "auto").toBe("auto");
   });
 
+  it("takes any schema for a strict tool", async () => {
+    const limited = z.array(z.number().min(1)).min(2);
+    for (const field of [limited, ...Object.values(SCHEMAS).map(([schema]) => schema)]) {
+      const server = await serve({ text: "ok" });
+      const t = { strict: true, inputSchema: z.object({ field }), execute() {} };
+      const reply = await agent("a", { model: server.modelOf(provider), tools: { t } }).run("x");
+      expect(reply.text).toBe("ok");
+    }
+  });
+
   it("reads text files, in the encoding that they have", async () => {
     const server = await serve({ text: "ok" });
     const files = [
@@ -237,4 +247,17 @@ it.each([
   const { model, requests } = await serve({ text: "ok" });
   await agent("a", { model }).run(user({ type: "file", ...file }));
   expect(requests[0].body.messages[0].content).toContain("id:a,b");
+});
+
+it("runs a tool named json beside an output that Claude is asked for by a tool", async () => {
+  const server = await serve((_, { body }) =>
+    body.messages.length === 1
+      ? { calls: [{ name: body.tools[0].name, args: { amount: 5 } }] }
+      : { calls: [{ name: "json", args: { value: 1 } }] },
+  );
+  const { pay, paid } = payer();
+  const output = z.record(z.string(), z.number());
+  const clerk = agent("a", { model: server.modelOf("Claude 4.5"), tools: { json: pay }, output });
+  expect(await clerk.run("x")).toEqual({ value: 1 });
+  expect(paid).toEqual([5]);
 });

@@ -33,6 +33,8 @@ export interface Dialect {
   readonly callIds: RegExp;
   /** The first turn must be the user's, and the model's turns may not follow one another. */
   readonly alternates?: boolean;
+  /** The model's turn must come between a tool's result and the user's next words. */
+  readonly answersResults?: boolean;
   /** The media types that it takes as data, and by their address. */
   readonly files: RegExp;
   readonly addresses: RegExp;
@@ -95,7 +97,8 @@ const OPENAI_RESPONSES: Dialect = {
 
 const ANTHROPIC: Dialect = {
   schemas: ANTHROPIC_SCHEMAS,
-  takesName: isNotInherited,
+  // The provider package asks for some outputs as a call of its own tool "json".
+  takesName: (name) => isNotInherited(name) && name !== "json",
   callIds: /^[\w-]+$/,
   alternates: true,
   files: types(IMAGES, "application/pdf", "text/plain"),
@@ -174,6 +177,13 @@ const OLLAMA: Dialect = {
   roundsNumbers: true,
 };
 
+const MISTRAL: Dialect = {
+  ...COMPATIBLE,
+  callIds: /^[a-zA-Z0-9]{9}$/,
+  answersResults: true,
+  takesReasoning: () => false,
+};
+
 const GPT = /^(ft:)?(gpt-(?!oss)|chatgpt|codex|o\d)/;
 const BOUND_CLAUDE = /claude-((sonnet|opus)-5-[5-9]|fable-5-[1-9]|\w+-[6-9])(?!\d)/;
 
@@ -192,11 +202,7 @@ const DIALECTS: readonly (readonly [provider: RegExp, id: RegExp, dialect: Diale
   [/^google\b/, /gemini-[3-9]/, GEMINI],
   [/^google\b/, ANYTHING, { ...GEMINI, formatExcludesTools: true }],
   [/^ollama(\.chat)?$/, ANYTHING, OLLAMA],
-  [
-    /^compatible$|\.chat$/,
-    /(mi[sx]|mini|magi|code|dev|pix)s?tral/i,
-    { ...COMPATIBLE, callIds: /^[a-zA-Z0-9]{9}$/ },
-  ],
+  [/^compatible$|\.chat$/, /(mi[sx]|mini|magi|code|dev|pix)s?tral/i, MISTRAL],
   [/^compatible$|\.chat$/, ANYTHING, COMPATIBLE],
 ];
 

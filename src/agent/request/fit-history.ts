@@ -133,6 +133,14 @@ function alternating(turns: readonly Turn[]): Turn[] {
   return joined;
 }
 
+function withResultsAnswered(turns: readonly Turn[]): Turn[] {
+  return turns.flatMap((turn, index): Turn[] =>
+    turn.role === "user" && turns[index - 1]?.role === "tool"
+      ? [{ ...says("I have the results."), role: "assistant" }, turn]
+      : [turn],
+  );
+}
+
 /** Makes any list of messages, without its system messages, a conversation that the provider takes. */
 export function fitHistory(messages: readonly Message[], target: Target): Turn[] {
   const paired = withoutRepeats(pairCalls(messages, target.dialect.callIds));
@@ -148,5 +156,6 @@ export function fitHistory(messages: readonly Message[], target: Target): Turn[]
     .filter(({ parts }) => parts.length > 0);
   const last = turns.at(-1);
   if (!last || (last.role === "assistant" && !target.continues)) turns.push(says("Your turn."));
+  if (target.dialect.answersResults) return withResultsAnswered(turns);
   return target.dialect.alternates ? alternating(turns) : turns;
 }

@@ -236,7 +236,7 @@ class Fitter {
 
   /** Leaves out the keywords that the provider does not take, and says them in the description. */
   private limits(json: JsonSchema): JsonSchema {
-    const { formats, unknownKeywords, longest = Infinity, patterns } = this.rules;
+    const { formats, unknownKeywords, unenforced, longest = Infinity, patterns } = this.rules;
     const kept: JsonSchema = {};
     const notes: string[] = [];
     const isNamed = typeof json.format === "string";
@@ -250,6 +250,7 @@ class Fitter {
         sent === undefined ||
         IN_WORDS.test(keyword) ||
         unknownKeywords?.test(keyword) ||
+        (this.isReply && unenforced?.test(keyword)) ||
         (keyword === "format" && !formats.test(String(value))) ||
         (/^m(in|ax)(Length|Items)$/.test(keyword) && Number(value) > longest);
       if (!isRefused) kept[keyword] = sent;

@@ -39,7 +39,10 @@ function wireTool(tool: OfferedTool, name: string, dialect: Dialect): object {
   if (isProviderTool(tool)) return { ...settings, name };
   const wantsStrict = settings?.strict === true;
   const fitted = schemaFor(inputSchema, dialect, wantsStrict ? "reply" : "tool");
-  const isRefused = wantsStrict ? dialect.hasStrictMode && !fitted.strict : dialect.strictByDefault;
+  const isTooLoose =
+    (dialect.hasStrictMode && !fitted.strict) ||
+    dialect.schemas?.cannotBeStrict?.some((feature) => fitted.features.has(feature));
+  const isRefused = wantsStrict ? isTooLoose : dialect.strictByDefault;
   const strict = isRefused ? { strict: false } : {};
   // Gemini is sent nothing of a schema without fields, so what that says goes with the tool.
   const { properties, description: note } = fitted.schema;

@@ -12,6 +12,8 @@ export interface SchemaRules {
   readonly formats: RegExp;
   /** Keywords that it refuses or drops. */
   readonly unknownKeywords?: RegExp;
+  /** Keywords that it refuses only in a schema that it is to enforce. */
+  readonly unenforced?: RegExp;
   /** The highest limit on the length of a text or a list. */
   readonly longest?: number;
   /** Patterns to send for formats that it takes but does not enforce. */
@@ -26,6 +28,8 @@ export interface SchemaRules {
   readonly anyValue?: JsonSchema;
   /** With one of these in it, the schema of a reply goes into the instructions instead. */
   readonly cannotEnforce?: readonly Feature[];
+  /** With one of these in it, a tool goes without `strict`. */
+  readonly cannotBeStrict?: readonly Feature[];
 }
 
 const ofTypes = (...types: string[]): JsonSchema => ({ anyOf: types.map((type) => ({ type })) });
@@ -36,7 +40,9 @@ export const OPENAI_SCHEMAS: SchemaRules = {
 
 export const ANTHROPIC_SCHEMAS: SchemaRules = {
   formats: /^(date-time|time|date|duration|email|hostname|ipv4|ipv6|uuid|uri)$/,
+  unenforced: /^(m(in|ax)(imum|Length|Items|Properties)|exclusiveM\w+|multipleOf|uniqueItems)$/,
   cannotEnforce: ["any"],
+  cannotBeStrict: ["any", "record", "recursion"],
 };
 
 /** Google's provider package reduces a schema to Gemini's subset of OpenAPI. */

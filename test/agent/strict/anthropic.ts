@@ -1,8 +1,12 @@
 import { createHash } from "node:crypto";
-import { differ, hasRepeats, isTypeless, nodesOf, rule } from "./rule.js";
+import { differ, hasRepeats, isTypeless, nodesOf, rule, unconfirmed } from "./rule.js";
 
-const MESSAGES = "https://docs.anthropic.com/en/api/messages";
-const TOOLS = "https://docs.anthropic.com/en/docs/agents-and-tools/tool-use/implement-tool-use";
+const MESSAGES = unconfirmed("https://docs.anthropic.com/en/api/messages");
+const TOOLS = unconfirmed(
+  "https://docs.anthropic.com/en/docs/agents-and-tools/tool-use/implement-tool-use",
+);
+const SCHEMAS =
+  "https://platform.claude.com/docs/en/build-with-claude/structured-outputs/schema-rules";
 const PACKAGE = "@ai-sdk/anthropic, docs/05-anthropic.mdx";
 const BOUND = /claude-(sonnet-5-5|opus-5-5|fable-5-[12])/;
 const STARTS = {
@@ -58,7 +62,7 @@ export const ANTHROPIC_RULES = [
   ),
   rule(
     "a search and its result do not come together",
-    "https://docs.anthropic.com/en/docs/agents-and-tools/tool-use/web-search-tool",
+    unconfirmed("https://docs.anthropic.com/en/docs/agents-and-tools/tool-use/web-search-tool"),
     (body) => {
       const earlier = { messages: body.messages.slice(0, -1) };
       const results = blocksOf(body, "web_search_tool_result").map(
@@ -73,7 +77,7 @@ export const ANTHROPIC_RULES = [
   ),
   rule(
     "an image is not of the type that it claims",
-    "https://docs.anthropic.com/en/docs/build-with-claude/vision",
+    unconfirmed("https://docs.anthropic.com/en/docs/build-with-claude/vision"),
     (body) =>
       blocksOf(body, "image").some(
         ({ source }) =>
@@ -89,17 +93,29 @@ export const ANTHROPIC_RULES = [
           top && (top.type !== "object" || top.anyOf || top.oneOf || top.allOf),
       ),
   ),
-  rule(
-    "an output schema has a value with no type",
-    "https://docs.anthropic.com/en/docs/build-with-claude/structured-outputs",
-    (body) =>
-      nodesOf(body.output_config?.format?.schema).some(
-        (node) => isTypeless(node) || (node.type === "array" && !node.items),
+  rule("an output schema has a value with no type", SCHEMAS, (body) =>
+    nodesOf(body.output_config?.format?.schema).some(
+      (node) => isTypeless(node) || (node.type === "array" && !node.items),
+    ),
+  ),
+  rule("an enforced schema has a limit or an open object", SCHEMAS, (body) =>
+    [
+      body.output_config?.format?.schema,
+      ...(body.tools ?? []).map((tool) => (tool.strict ? tool.input_schema : undefined)),
+    ]
+      .flatMap(nodesOf)
+      .some(
+        (node) =>
+          ["minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems"].some(
+            (key) => key in node,
+          ) ||
+          node.minItems > 1 ||
+          (node.type === "object" && node.additionalProperties !== false),
       ),
   ),
   rule(
     "a thinking block was not signed by Anthropic, or ends a message",
-    "https://docs.anthropic.com/en/docs/build-with-claude/extended-thinking",
+    unconfirmed("https://docs.anthropic.com/en/docs/build-with-claude/extended-thinking"),
     (body) =>
       blocksOf(body, "thinking").some(({ signature }) => !signature.startsWith("claude-")) ||
       body.messages.some(({ content }) => content.at(-1)?.type === "thinking"),

@@ -1,4 +1,4 @@
-import { differ, isTypeless, nodesOf, rule } from "./rule.js";
+import { differ, isTypeless, nodesOf, rule, unconfirmed } from "./rule.js";
 
 const API = "https://ai.google.dev/api/caching";
 const ORDER = "https://github.com/google-gemini/gemini-cli/issues/11814";
@@ -15,7 +15,7 @@ const namesIn = (content, kind) => (content?.parts ?? []).flatMap((part) => part
 export const GEMINI_RULES = [
   rule(
     "there are no contents, or one has no parts",
-    `${API}#Content`,
+    unconfirmed(`${API}#Content`),
     ({ contents }) =>
       contents.length === 0 ||
       contents.some(({ parts }) => parts.length === 0 || parts.some(({ text }) => text === "")),
@@ -33,7 +33,7 @@ export const GEMINI_RULES = [
   ),
   rule(
     "a turn's responses do not match the calls before it",
-    "https://github.com/langchain-ai/langchain/issues/27799",
+    "https://github.com/google-gemini/gemini-cli/issues/3814",
     ({ contents }) =>
       [undefined, ...contents].some((content, at) =>
         differ(namesIn(content, "functionCall"), namesIn(contents[at], "functionResponse")),
@@ -41,12 +41,12 @@ export const GEMINI_RULES = [
   ),
   rule(
     "a function's name does not start with a letter or _",
-    `${API}#FunctionDeclaration`,
+    unconfirmed(`${API}#FunctionDeclaration`),
     (body) => functionsOf(body).some(({ name }) => !/^[a-z_][\w.:-]{0,63}$/i.test(name)),
   ),
   rule(
     "a turn's first call has no thought signature",
-    "https://ai.google.dev/gemini-api/docs/thought-signatures",
+    "@ai-sdk/google, convert-to-google-generative-ai-messages.ts",
     ({ model, contents }) =>
       /gemini-3/.test(model) &&
       contents.some(({ parts }) =>
@@ -64,7 +64,7 @@ export const GEMINI_RULES = [
         (node) => node.type === "object" && Object.keys(node.properties ?? {}).length === 0,
       ),
   ),
-  rule("an array has no one schema for its items", `${API}#Schema`, (body) =>
+  rule("an array has no one schema for its items", unconfirmed(`${API}#Schema`), (body) =>
     nodesIn(body).some(
       (node) => node.type === "array" && (!node.items || Array.isArray(node.items)),
     ),
@@ -88,7 +88,7 @@ export const GEMINI_RULES = [
   ),
   rule(
     "a file is of a type that it does not take",
-    "https://ai.google.dev/gemini-api/docs/image-understanding",
+    unconfirmed("https://ai.google.dev/gemini-api/docs/image-understanding"),
     ({ contents }) =>
       contents
         .flatMap(({ parts }) => parts)
@@ -102,7 +102,7 @@ export const GEMINI_RULES = [
   ),
   rule(
     "functions and a JSON response come together before Gemini 3",
-    "https://ai.google.dev/gemini-api/docs/structured-output",
+    unconfirmed("https://ai.google.dev/gemini-api/docs/structured-output"),
     (body) =>
       !/gemini-3/.test(body.model) &&
       functionsOf(body).length > 0 &&

@@ -1,9 +1,20 @@
-import { differ, hasRepeats, hasType, isTypeless, nodesOf, pointsNowhere, rule } from "./rule.js";
+import {
+  differ,
+  hasRepeats,
+  hasType,
+  isTypeless,
+  nodesOf,
+  pointsNowhere,
+  rule,
+  unconfirmed,
+} from "./rule.js";
 
-const OUTPUTS = "https://platform.openai.com/docs/guides/structured-outputs#supported-schemas";
-const CHAT = "https://platform.openai.com/docs/api-reference/chat/create";
-const RESPONSES = "https://platform.openai.com/docs/api-reference/responses/create";
-const PACKAGE = "@ai-sdk/openai, docs/03-openai.mdx";
+const OUTPUTS = unconfirmed(
+  "https://platform.openai.com/docs/guides/structured-outputs#supported-schemas",
+);
+const CHAT = unconfirmed("https://platform.openai.com/docs/api-reference/chat/create");
+const RESPONSES = unconfirmed("https://platform.openai.com/docs/api-reference/responses/create");
+const PACKAGE = "@ai-sdk/openai, convert-to-openai-responses-input.ts";
 const FORMATS = /^(date-time|time|date|duration|email|hostname|ipv4|ipv6|uuid)$/;
 const NOT_STRICT = [
   "oneOf",
@@ -106,18 +117,21 @@ export const CHAT_RULES = [
 export const OPENAI_CHAT_RULES = [
   ...CHAT_RULES,
   ...SCHEMAS,
-  rule("a call's id is longer than 40 characters", 'the API\'s error "string too long"', (body) =>
-    callsOf(body).some(({ id }) => id.length > 40),
+  rule(
+    "a call's id is longer than 40 characters",
+    unconfirmed('the API\'s error "string too long"'),
+    (body) => callsOf(body).some(({ id }) => id.length > 40),
   ),
   rule(
     "an image is not PNG, JPEG, GIF or WebP",
-    "https://platform.openai.com/docs/guides/images-vision",
+    unconfirmed("https://platform.openai.com/docs/guides/images-vision"),
     (body) => imagesOf(body).some(isOtherImage),
   ),
   rule(
-    "this model takes tools only on the Responses API",
-    PACKAGE,
-    ({ model, tools }) => tools && /^gpt-(5\.[6-9]|[6-9])/.test(model),
+    "this model takes tools here only with its reasoning turned off",
+    "https://github.com/BerriAI/litellm/pull/34569",
+    ({ model, tools, reasoning_effort }) =>
+      tools && reasoning_effort !== "none" && /^gpt-(5\.[6-9]|[6-9])/.test(model),
   ),
 ];
 
@@ -125,8 +139,19 @@ export const MISTRAL_RULES = [
   ...CHAT_RULES,
   rule(
     "a call's id is not nine letters and digits",
-    "mistral-common, protocol/instruct/validator.py",
+    'the API\'s error "must be a-z, A-Z, 0-9, with a length of 9"',
     (body) => callsOf(body).some(({ id }) => !/^[a-zA-Z0-9]{9}$/.test(id)),
+  ),
+  rule(
+    "the user speaks straight after a tool",
+    `the API's error "Unexpected role 'user' after role 'tool'"`,
+    ({ messages }) =>
+      messages.some(({ role }, at) => role === "user" && messages[at - 1]?.role === "tool"),
+  ),
+  rule(
+    "a message has reasoning_content",
+    'the API\'s error "Extra inputs are not permitted"',
+    ({ messages }) => messages.some((message) => message.reasoning_content),
   ),
 ];
 
@@ -167,12 +192,12 @@ export const RESPONSES_RULES = [
         ({ type }, at) => type === "reasoning" && (!input[at + 1] || input[at + 1].role === "user"),
       ),
   ),
-  rule("an item comes twice", "@ai-sdk/openai, convert-to-openai-responses-input.ts", ({ input }) =>
+  rule("an item comes twice", PACKAGE, ({ input }) =>
     hasRepeats(input.flatMap(({ id }) => id ?? [])),
   ),
   rule(
     "an image is not PNG, JPEG, GIF or WebP",
-    "https://platform.openai.com/docs/guides/images-vision",
+    unconfirmed("https://platform.openai.com/docs/guides/images-vision"),
     ({ input }) =>
       input
         .flatMap(({ content }) => content ?? [])

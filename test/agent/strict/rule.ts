@@ -1,6 +1,9 @@
 /** `source` says where the rule is stated. `breaks` gets the request's body and headers. */
 export const rule = (says: string, source: string, breaks) => ({ says, source, breaks });
 
+/** Where a rule is believed to be stated. The source has not been read against the rule. */
+export const unconfirmed = (source: string) => `unconfirmed: ${source}`;
+
 /** A JSON Schema and every schema inside it. */
 export function nodesOf(schema) {
   if (schema === undefined) return [];

@@ -1,7 +1,9 @@
 import type { ChainEvent } from "../core/events.js";
 import { Message } from "../core/message.js";
 import { withoutRounds } from "../core/path.js";
+import { isPlainObject } from "../core/plain.js";
 import { Prompt } from "../core/prompt.js";
+import { reviveWithin } from "./revive.js";
 import { filesIn, toText } from "./text.js";
 
 function isMessages(value: unknown): boolean {
@@ -16,6 +18,23 @@ function withFilesOf(source: unknown, text: string): Message {
 
 /** An agent's input as messages. Anything but text, Messages and Prompts becomes JSON text. */
 export function messagesOf(input: unknown): readonly Message[] {
+  const revived = reviveWithin(input);
+  if (revived === input) return spell(input);
+  const isPrompt = isPlainObject(revived) && Object.keys(revived).join() === "messages";
+  const own = new Set(
+    [input]
+      .flat()
+      .flatMap((item) => (isMessages(item) ? Prompt.from(item as Prompt).messages : [])),
+  );
+  // JSON may come from anyone who can start the flow, so it cannot speak as the system.
+  return spell(isPrompt ? revived.messages : revived).map((message) =>
+    message.role === "system" && !own.has(message)
+      ? new Message("user", message.parts, message)
+      : message,
+  );
+}
+
+function spell(input: unknown): readonly Message[] {
   if (input === undefined || input === "") return [];
   const isList =
     Array.isArray(input) &&

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { agent, Chain, loop, Message, sequential, tool } from "batonflow";
+import { agent, Chain, loop, Message, Prompt, sequential, tool } from "batonflow";
 import { sqlite } from "batonflow/sqlite";
 import { expect, it } from "vitest";
 import { HOMES, runtimeFor, scratch } from "../support/harness.js";
@@ -179,3 +179,19 @@ it.each(HOMES)(
     expect(said).toEqual(["question", "inner question", "inner answer", "answer"]);
   },
 );
+
+it.each([
+  ["a Message", (message) => message],
+  ["a Prompt", (message) => Prompt.from(message)],
+  ["a list", (message) => ["Hello.", message]],
+  ["a field", (message) => ({ ticket: 7, message })],
+])("keeps the files of an input that went through JSON as %s", async (_, wrap) => {
+  const photo = { type: "file", mediaType: "image/png", data: Buffer.from(PNG, "base64") };
+  const message = new Message("system", [{ type: "text", text: "Look." }, photo]);
+  const model = scriptedModel(["ok"]);
+  await agent("a", { model }).run(JSON.parse(JSON.stringify(wrap(message))));
+  const { role, text, parts } = model.calls[0].messages.at(-1);
+  expect(role).toBe("user");
+  expect(text).toMatch(/^(Look\.|\{"ticket":7,"message":"Look\."\})$/);
+  expect(Buffer.from(parts[1].data)).toEqual(photo.data);
+});

@@ -27,7 +27,9 @@ const duration = z
   .union([z.number(), z.string()])
   .refine(isDuration, 'must be milliseconds or text such as "90s" or "2 days"');
 
-const model = name.describe("provider/name, or ./module.ts#export. May read the environment.");
+const model = z
+  .union([name, z.strictObject({ name, api: name.meta({ enum: ["responses", "chat"] }) })])
+  .describe("provider/name, { name, api } or ./module.ts#export. May read the environment.");
 const modelOptions = z
   .strictObject({
     temperature: z.number(),

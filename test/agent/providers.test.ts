@@ -4,6 +4,7 @@ import { model } from "batonflow/models";
 import { scriptedModel } from "batonflow/testing";
 import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from "vitest";
 import { z } from "zod";
+import { load, mistakes } from "../flowfile/support.js";
 import { HOMES } from "../support/harness.js";
 import { chunk, KEY, PNG, payer, says, serve } from "./support.js";
 
@@ -137,4 +138,18 @@ describe("files", () => {
       { type: "url", url },
     ]);
   });
+});
+
+it("takes a model's api from a flow file", async () => {
+  const { baseURL, requests } = await serve({ text: "ok" });
+  vi.stubEnv("OPENAI_BASE_URL", baseURL);
+  vi.stubEnv("OPENAI_API_KEY", KEY);
+  const file = (name, api) =>
+    `model: { name: ${name}, api: ${api} }\nflow:\n  - agent: a\n  - { agent: b, model: openai/gpt-4.1 }`;
+  await (await load(file("openai/gpt-5.6", "responses"))).run("x");
+  expect(requests.map(({ url }) => url)).toEqual(["/responses", "/chat/completions"]);
+  expect(await mistakes(file("ollama/qwen3", "chat"))).toEqual([
+    expect.stringContaining("only for"),
+  ]);
+  expect((await mistakes(file("openai/gpt-5.6", "rest")))[0]).toContain('"responses" or "chat"');
 });

@@ -30,9 +30,12 @@ async function modelOf(draft: Draft<"agent" | "router">): Promise<LanguageModel 
     return at.report('This step needs "model: provider/name", here or at the top of the file.');
   }
   try {
-    const name = settingOf(given.at);
+    const name = settingOf(given.at.get("name") ?? given.at);
+    const api = given.at.get("api");
     if (name === undefined) return undefined;
-    if (!name.startsWith(".")) return model(name);
+    if (!name.startsWith("."))
+      return model(name, { api: api?.data as "responses" | "chat" | undefined });
+    if (api) return api.report("An exported model has its own api. Set it in the module.");
     const exported = await site.project.import(given.at, given.path, name);
     if (exported) checkModel(name, exported.value as LanguageModel);
     return exported?.value as LanguageModel | undefined;

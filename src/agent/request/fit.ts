@@ -38,7 +38,9 @@ function wireTool(tool: OfferedTool, name: string, dialect: Dialect): object {
   const { description, inputSchema, settings } = tool;
   if (isProviderTool(tool)) return { ...settings, name };
   const wantsStrict = settings?.strict === true;
-  const fitted = schemaFor(inputSchema, dialect, wantsStrict ? "reply" : "tool");
+  // Gemini takes a record only as text, strict or not.
+  const isEnforced = wantsStrict && !dialect.schemas?.recordsAsText;
+  const fitted = schemaFor(inputSchema, dialect, isEnforced ? "reply" : "tool");
   const isTooLoose =
     (dialect.hasStrictMode && !fitted.strict) ||
     dialect.schemas?.cannotBeStrict?.some((feature) => fitted.features.has(feature));

@@ -18,12 +18,26 @@ function partsOf(messages: readonly Message[]): [readonly Message[], readonly Me
   return first === -1 ? [messages, []] : [messages.slice(0, first), messages.slice(first)];
 }
 
-/** The digest of the first 0, 1, 2 and so on of the messages. */
-function prefixDigests(messages: readonly Message[], values: Values): string[] {
-  const digests = [""];
-  for (const message of messages)
-    digests.push(shortDigest(digests.at(-1) + values.digestOf(message)));
-  return digests;
+/** Gives the digest of the first so many of the messages. It runs for each call, so it works on numbers. */
+function prefixDigests(
+  messages: readonly Message[],
+  values: Values,
+): (length: number) => string | undefined {
+  const lanes = new Uint32Array(messages.length * 2 + 2);
+  for (const [index, message] of messages.entries()) {
+    const own = values.digestOf(message);
+    for (let lane = 0; lane < 2; lane++) {
+      const mixed = Math.imul(
+        (lanes[index * 2 + lane] as number) ^ (own[lane] as number),
+        0x9e3779b1,
+      );
+      lanes[index * 2 + 2 + lane] = mixed ^ (mixed >>> 15);
+    }
+  }
+  return (length) =>
+    length > messages.length
+      ? undefined
+      : [...lanes.subarray(length * 2, length * 2 + 2)].map((n) => n.toString(36)).join(".");
 }
 
 /** An input that cannot be stored must not fail its call. */
@@ -38,7 +52,9 @@ function orWhyNot(store: () => StoredModelInput): StoredModelInput {
 export function digestModelInput(input: ModelInput, values: Values): StoredModelInput {
   const { messages, ...settings } = input;
   return orWhyNot(() => ({
-    digest: digest(values.codec.encode(settings) + prefixDigests(messages, values).at(-1)),
+    digest: digest(
+      values.codec.encode(settings) + prefixDigests(messages, values)(messages.length),
+    ),
   }));
 }
 
@@ -75,10 +91,10 @@ function changeFrom(
   const prefixes = prefixDigests(rest, values);
   const own = [
     shortDigest(values.codec.encode(settings)),
-    prefixDigests(instructions, values).at(-1) as string,
+    prefixDigests(instructions, values)(instructions.length) as string,
   ] as const;
   const [base, settingsBefore, instructionsBefore, ...known] = previous ?? [];
-  const kept = known.find(([length, text]) => prefixes[length] === text)?.[0] ?? 0;
+  const kept = known.find(([length, text]) => prefixes(length) === text)?.[0] ?? 0;
   const store = (value: unknown): Wire => values.toWire(values.keep(value, "It", "", Infinity));
   const change: ModelInputChange = {
     number,
@@ -89,7 +105,7 @@ function changeFrom(
     added: rest.slice(kept).map(store),
   };
   const lengths = TAILS.map((tail) => rest.length - tail).filter((length) => length > 0);
-  const noted = lengths.map((length): [number, string] => [length, prefixes[length] as string]);
+  const noted = lengths.map((length): [number, string] => [length, prefixes(length) as string]);
   return [change, [number, ...own, ...noted]];
 }
 

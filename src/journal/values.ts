@@ -25,7 +25,7 @@ interface Encoded {
   shared?: unknown;
   /** For a Message that holds only plain data, an instance to make quick copies of. */
   template?: Message;
-  digest?: string;
+  digest?: readonly number[];
 }
 
 function split(body: string): [ids: number[], text: string] {
@@ -68,10 +68,13 @@ export class Values {
     return this.fresh.length > 0 ? this.fresh.splice(0) : undefined;
   }
 
-  /** Equal for messages that say the same, whatever their ids. */
-  digestOf(message: Message): string {
+  /** Two 32-bit numbers, which are equal for messages that say the same, whatever their ids. */
+  digestOf(message: Message): readonly number[] {
     const encoded = this.encoded(message, false);
-    encoded.digest ??= digest(this.codec.encode([message.role, message.parts]));
+    if (!encoded.digest) {
+      const text = digest(this.codec.encode([message.role, message.parts]));
+      encoded.digest = [text.slice(0, 8), text.slice(8, 16)].map((hex) => Number.parseInt(hex, 16));
+    }
     return encoded.digest;
   }
 

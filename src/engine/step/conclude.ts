@@ -86,8 +86,13 @@ function succeed(
   if (frame.children) frame.advance(0, undefined);
   if (signed || reply) publishReply(frame, reply, signed && (output as Message));
   if (execution.events.isObserved) {
-    const given = remains.isGiven ? { given: true } : undefined;
-    announce(frame, spec, "step.finish", { output, usage: frame.marks.usage, ...given });
+    const { usage } = frame.marks;
+    announce(
+      frame,
+      spec,
+      "step.finish",
+      remains.isGiven ? { output, usage, given: true } : { output, usage },
+    );
   }
   if (execution.recorder) {
     execution.recorder.progressed();

@@ -43,6 +43,11 @@ export function announce<T extends StepEvent>(
   fields: Omit<FieldsOf<T>, "name" | "kind" | "attempt">,
 ): void {
   if (quiet || !frame.execution.events.isObserved) return;
-  const step = { name: nameOf(frame), kind: frame.kind, attempt: frame.marks.attempt ?? 1 };
-  frame.publish(type, { ...step, ...fields } as FieldsOf<T>);
+  const { kind, marks } = frame;
+  frame.publish(type, {
+    name: nameOf(frame),
+    kind,
+    attempt: marks.attempt ?? 1,
+    ...fields,
+  } as FieldsOf<T>);
 }

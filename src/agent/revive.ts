@@ -1,4 +1,5 @@
 // Messages that went through JSON, as an HTTP body or a saved history does.
+
 import { Message, type Part, type Role } from "../core/message.js";
 import { isPlainObject } from "../core/plain.js";
 

@@ -21,6 +21,7 @@ import {
   type ResumeOptions,
   type RetryChainOptions,
   type WaitOption,
+  type WakeUpOptions,
 } from "./options.js";
 import { checkRetry } from "./retry-check.js";
 import type { Child, InputListener, Listener, MemoryView } from "./types.js";
@@ -160,10 +161,14 @@ export class Chain<I = any, O = any> {
   }
 
   /** Ends a `ctx.waitFor(name)`, now or when one comes. Without a name, ends the current sleeps. */
-  wakeUp(name?: string, payload?: unknown, options: WaitOption = {}): Promise<ChainStatus> {
+  wakeUp(name?: string, payload?: unknown, options: WakeUpOptions = {}): Promise<ChainStatus> {
     const { wait = true } = options;
+    // A program may pass the options that it made the chain with, and so the chain's own id.
+    const id = options.id === this.#options.id ? undefined : options.id;
     return this.#perform(async () => {
-      checkCallOptions("wakeUp", options, [], this.#options);
+      checkCallOptions("wakeUp", options, ["id"], this.#options);
+      if (id !== undefined) checkName("The id of a wake-up", id, "INVALID_ARGUMENT");
+      this.#host.execution.keep(id, "The id of the wake-up", "eventSize");
       this.#host.execution.keep(name, "The name of the wake-up", "eventSize");
       if (name !== undefined || payload !== undefined) {
         checkName(
@@ -173,7 +178,8 @@ export class Chain<I = any, O = any> {
         );
       }
       const at = this.#host.execution.clock.now();
-      if (await this.#host.send({ type: "wakeUp", name, payload, at }, wait)) return;
+      if (await this.#host.send({ type: "wakeUp", name, payload, at, id }, wait)) return;
+      if (id !== undefined && this.#host.execution.facts.hasSeenWakeUp(id)) return;
       throw new FlowError("INVALID_STATE", `Chain "${this.id}" has ended, so it cannot be woken.`);
     }, wait);
   }

@@ -27,6 +27,11 @@ export interface WaitOption {
   wait?: boolean;
 }
 
+export interface WakeUpOptions extends WaitOption {
+  /** A later wake-up with the same id is dropped, as when a webhook is delivered twice. */
+  id?: string;
+}
+
 export interface ResumeOptions extends WaitOption {
   /** The id of the request to answer. Needed when the answer fits several. */
   request?: string;

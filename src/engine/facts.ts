@@ -6,6 +6,15 @@ import type { Horizon } from "./marks.js";
 import type { Recorder } from "./recorder.js";
 
 const EARLY = "wakeUp:";
+const SEEN = "seen:";
+
+interface Spent extends Required<Budget> {
+  readonly inputTokens: number;
+  readonly outputTokens: number;
+  /** How many calls reported no tokens, and how many had no cost. */
+  readonly uncounted: number;
+  readonly unpriced: number;
+}
 
 interface EarlyWakeUp {
   readonly name: string;
@@ -51,9 +60,20 @@ export class Facts {
     return this.get("budget");
   }
 
-  /** What counts against the budget. A call without figures makes `usage` unknown, but not this. */
-  get spent(): Required<Budget> {
-    return this.get("spent") ?? { tokens: 0, cost: 0 };
+  /** The sums of the figures that were reported. A call without figures makes `usage` unknown, but not these. */
+  get spent(): Spent {
+    const { tokens = 0, cost = 0, ...rest } = this.get<Partial<Spent>>("spent") ?? {};
+    if (rest.inputTokens !== undefined) return { tokens, cost, ...rest } as Spent;
+    // Format 1 kept only two sums, so where its totals are unknown, every call counts as left out.
+    const { calls, inputTokens, outputTokens, totalTokens, cost: total } = this.usage;
+    return {
+      tokens,
+      cost,
+      inputTokens: inputTokens ?? 0,
+      outputTokens: outputTokens ?? 0,
+      uncounted: totalTokens === undefined ? calls : 0,
+      unpriced: total === undefined ? calls : 0,
+    };
   }
 
   /** Which version of its flow the chain was last found to fit. */
@@ -101,12 +121,16 @@ export class Facts {
   }
 
   used(usage: Usage): void {
-    const { tokens, cost } = this.spent;
+    const { spent } = this;
     this.set("usage", addUsage(this.usage, usage));
     this.set("spent", {
-      tokens: tokens + (usage.totalTokens ?? 0),
-      cost: cost + (usage.cost ?? 0),
-    });
+      tokens: spent.tokens + (usage.totalTokens ?? 0),
+      cost: spent.cost + (usage.cost ?? 0),
+      inputTokens: spent.inputTokens + (usage.inputTokens ?? 0),
+      outputTokens: spent.outputTokens + (usage.outputTokens ?? 0),
+      uncounted: spent.uncounted + Number(usage.totalTokens === undefined),
+      unpriced: spent.unpriced + Number(usage.cost === undefined),
+    } satisfies Spent);
   }
 
   fitted(fit: string): void {
@@ -125,17 +149,26 @@ export class Facts {
     this.set(EARLY + randomId(), { name, payload } satisfies EarlyWakeUp);
   }
 
-  *earlyWakeUps(): Iterable<EarlyWakeUp & { key: string }> {
-    for (const [key, fact] of this.values) {
-      if (key.startsWith(EARLY)) yield { key, ...(fact as EarlyWakeUp) };
+  /** Takes over the wake-ups that were sent to a chain before it was stored. */
+  copyWakeUps(draft: Facts, copy: (value: unknown) => unknown): void {
+    for (const [name, fact] of draft.values) {
+      if (name.startsWith(EARLY) || name.startsWith(SEEN)) this.set(name, copy(fact));
     }
   }
 
+  hasSeenWakeUp(id: string): boolean {
+    return this.values.has(SEEN + id);
+  }
+
+  sawWakeUp(id: string): void {
+    this.set(SEEN + id, true);
+  }
+
   takeEarlyWakeUp(name: string): EarlyWakeUp | undefined {
-    for (const wakeUp of this.earlyWakeUps()) {
-      if (wakeUp.name !== name) continue;
-      this.set(wakeUp.key, undefined);
-      return wakeUp;
+    for (const [key, fact] of this.values) {
+      if (!key.startsWith(EARLY) || (fact as EarlyWakeUp).name !== name) continue;
+      this.set(key, undefined);
+      return fact as EarlyWakeUp;
     }
     return undefined;
   }

@@ -16,7 +16,7 @@ export type Post =
       at?: number;
     }
   | { type: "expire"; request: string }
-  | { type: "wakeUp"; name: string | undefined; payload: unknown; at: number }
+  | { type: "wakeUp"; name: string | undefined; payload: unknown; at: number; id?: string }
   | { type: "cancel"; error: FlowError }
   | {
       type: "retry";
@@ -43,6 +43,8 @@ export function applyPost(execution: Execution, post: Post): void {
     case "expire":
       return void waits.expire(post.request);
     case "wakeUp":
+      if (post.id !== undefined && execution.facts.hasSeenWakeUp(post.id)) return;
+      if (post.id !== undefined) execution.facts.sawWakeUp(post.id);
       return void waits.wakeUp(post.name, post.payload);
     case "cancel":
       return void execution.cancel(post.error);

@@ -157,7 +157,7 @@ export type PostBody =
       at?: number;
     }
   | { type: "expire"; request: string }
-  | { type: "wakeUp"; name: string | undefined; payload: unknown; at: number }
+  | { type: "wakeUp"; name: string | undefined; payload: unknown; at: number; id?: string }
   | { type: "cancel"; error: Error }
   | {
       type: "retry";

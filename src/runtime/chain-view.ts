@@ -59,7 +59,11 @@ export class ChainView {
   get waits(): ChainWait[] {
     if (this.posts.some(({ type }) => type === "cancel")) return [];
     const open = new Set(this.requests.map(({ id }) => id));
-    const names = this.posts.flatMap((post) => (post.type === "wakeUp" ? [post.name] : []));
+    const isRepeat = (id?: string) =>
+      id !== undefined && this.current.execution.facts.hasSeenWakeUp(id);
+    const names = this.posts.flatMap((post) =>
+      post.type === "wakeUp" && !isRepeat(post.id) ? [post.name] : [],
+    );
     return this.current.execution.waits.list().filter((wait) => {
       if (wait.type === "request") return open.has(wait.request.id);
       if (wait.type === "sleep") return !names.includes(undefined);

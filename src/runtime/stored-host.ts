@@ -178,9 +178,7 @@ export class StoredHost extends Host {
     const { options, execution: draft } = this;
     const { leases, scheduler } = this.services;
     const { execution } = journal;
-    for (const { name, payload } of draft.facts.earlyWakeUps()) {
-      execution.facts.wokenEarly(name, draft.lend(payload));
-    }
+    execution.facts.copyWakeUps(draft.facts, (fact) => draft.lend(fact));
     execution.facts.inputGiven(input);
     // Made now, so that it is stored before any step can use an idempotency key.
     execution.facts.nonce();

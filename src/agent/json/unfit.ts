@@ -1,4 +1,5 @@
 // Finds what JSON cannot hold by reading a schema's own structure, so that no converter is needed.
+
 import type { Schema } from "../../core/schema.js";
 
 /** One node of a schema, in terms that all the libraries share. */

@@ -16,7 +16,8 @@ import { checkCount, checkName, checkOptions } from "../core/options.js";
 import { describeType } from "../core/plain.js";
 import type { InputRequest } from "../core/request.js";
 import { ChainStatus } from "../core/status.js";
-import { limitsOf, type Node, report } from "../engine/index.js";
+import type { Budget } from "../core/usage.js";
+import { clockOf, limitsOf, type Node, report } from "../engine/index.js";
 import {
   type ChainSummary,
   type Classes,
@@ -33,6 +34,7 @@ import type { DrainOptions, Engine, Scheduler, Worker, WorkOptions } from "./sch
 import type { Services } from "./services.js";
 import { chainNotFound, Storage } from "./storage.js";
 import { runIfFree, StoredHost } from "./stored-host.js";
+import { type TickOptions, tick } from "./tick.js";
 import { PollingWorker } from "./worker.js";
 
 /** Flows by name. A list holds versions of one flow, newest first. */
@@ -51,6 +53,8 @@ export interface RuntimeOptions<F extends Flows = Flows> extends Settings {
   scheduler?: Scheduler;
   /** With `false`, only a digest is stored of what each model call is sent. */
   recordRequests?: boolean;
+  /** For each chain that it starts without a budget of its own. */
+  budget?: Budget;
 }
 
 interface ListOptions {
@@ -72,6 +76,10 @@ function versionsOf(flows: Flows): Map<string, readonly Node[]> {
     return [checkStoredName("A flow's name", name), nodes];
   });
   return new Map(entries);
+}
+
+function slotsOf({ concurrency }: WorkOptions): number {
+  return checkCount("concurrency", concurrency ?? 32, 1, "INVALID_ARGUMENT");
 }
 
 const USE_ID = 'Use "id".';
@@ -101,6 +109,7 @@ export class Runtime<F extends Flows = Flows> {
       "classes",
       "scheduler",
       "recordRequests",
+      "budget",
       ...SETTING_NAMES,
     ];
     checkOptions("Runtime", options, known, "INVALID_ARGUMENT");
@@ -111,10 +120,14 @@ export class Runtime<F extends Flows = Flows> {
       classes,
       scheduler,
       recordRequests = true,
+      budget,
       ...settings
     } = options;
     limitsOf(settings);
     checkClasses(classes);
+    if (budget !== undefined)
+      checkOptions("budget", budget, ["tokens", "cost"], "INVALID_ARGUMENT");
+    checkChainOptions("Runtime", { budget });
     if (typeof store?.commit !== "function") {
       const message = 'store must be a Store, such as sqlite("chains.db") from "batonflow/sqlite".';
       throw new FlowError("INVALID_ARGUMENT", message);
@@ -134,7 +147,13 @@ export class Runtime<F extends Flows = Flows> {
       for (const worker of this.#workers) if (worker instanceof PollingWorker) worker.nudge(id);
     };
     this.#storage = storage;
-    this.#services = { storage, leases: new Leases(storage, leaseMs), scheduler, nudgeWorkers };
+    this.#services = {
+      storage,
+      leases: new Leases(storage, leaseMs),
+      scheduler,
+      budget,
+      nudgeWorkers,
+    };
     controls.set(this, new Control(this.#services));
   }
 
@@ -209,16 +228,32 @@ export class Runtime<F extends Flows = Flows> {
   work(options: WorkOptions = {}): Worker {
     this.#storage.checkOpen();
     checkOptions("work", options, ["concurrency"], "INVALID_ARGUMENT");
-    const concurrency = checkCount("concurrency", options.concurrency ?? 32, 1, "INVALID_ARGUMENT");
-    const engine = this.#engine();
-    const { leases, scheduler } = this.#services;
-    const { clock } = this.#storage.settings;
-    const flowOf = (id: string): string | undefined => leases.runs.get(id)?.flow;
     const worker =
-      scheduler?.work(engine, { concurrency }) ??
-      new PollingWorker(engine, { concurrency, flowOf, clock });
+      this.#services.scheduler?.work(this.#engine(), { concurrency: slotsOf(options) }) ??
+      this.#poll(options);
     this.#workers.add(worker);
     return worker;
+  }
+
+  /**
+   * Works until nothing is due or the time is up, and then drains. It is for a host with no lasting
+   * process. `idle` is false if it stopped before it had run out of work.
+   *
+   * @example
+   * export const onCron = () => runtime.tick({ for: "45s", timeout: "10s" });
+   */
+  async tick(options: TickOptions = {}): Promise<{ idle: boolean }> {
+    this.#storage.checkOpen();
+    let worker: PollingWorker | undefined;
+    try {
+      return await tick(options, clockOf(this.#storage.settings), () => {
+        worker = this.#poll(options);
+        this.#workers.add(worker);
+        return worker;
+      });
+    } finally {
+      if (worker) this.#workers.delete(worker);
+    }
   }
 
   /** Stops the workers, drains the chains running here so that they can be resumed, and closes the store. */
@@ -238,6 +273,12 @@ export class Runtime<F extends Flows = Flows> {
     storage.changes.close();
     await scheduler?.close();
     await storage.store.close();
+  }
+
+  #poll(options: WorkOptions): PollingWorker {
+    const { clock } = this.#storage.settings;
+    const flowOf = (id: string): string | undefined => this.#services.leases.runs.get(id)?.flow;
+    return new PollingWorker(this.#engine(), { concurrency: slotsOf(options), flowOf, clock });
   }
 
   #engine(): Engine {

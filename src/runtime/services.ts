@@ -1,3 +1,4 @@
+import type { Budget } from "../core/usage.js";
 import type { Leases } from "./leases.js";
 import type { Scheduler } from "./scheduler.js";
 import type { Storage } from "./storage.js";
@@ -7,6 +8,8 @@ export interface Services {
   readonly storage: Storage;
   readonly leases: Leases;
   readonly scheduler: Scheduler | undefined;
+  /** For each new chain without its own. */
+  readonly budget: Budget | undefined;
   /** Has the runtime's own workers look at a chain now. */
   nudgeWorkers(chainId: string): void;
 }

@@ -182,7 +182,7 @@ export class StoredHost extends Host {
     execution.facts.inputGiven(input);
     // Made now, so that it is stored before any step can use an idempotency key.
     execution.facts.nonce();
-    seed(execution, options);
+    seed(execution, { ...options, budget: options.budget ?? this.services.budget });
     const chain = { id: this.id, flow: this.flow, labels: { ...options.labels } };
     const run = wait && !scheduler;
     return leases.create(chain, journal, run, () => {

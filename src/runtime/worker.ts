@@ -10,6 +10,7 @@ import type { DrainOptions, Engine, Worker } from "./scheduler.js";
 /** How long a chain is passed over after this process could not run it. */
 const SET_ASIDE_MS = { fault: 1000, misfit: 60_000 };
 const LONGEST_BACKOFF_MS = 2000;
+const IDLE_CHECK_MS = 10;
 
 interface PollingOptions {
   readonly concurrency: number;
@@ -24,6 +25,8 @@ export class PollingWorker implements Worker, Attendee {
   private readonly due: DueChains;
   private nudged = deferred();
   private stopping = false;
+  /** How many chains it has taken so far. */
+  private taken = 0;
   private readonly polling: Promise<void>;
 
   constructor(
@@ -51,6 +54,19 @@ export class PollingWorker implements Worker, Attendee {
     const time = head && (head.lease === "none" ? head.wakeAt : engine.now());
     if (time !== undefined && time <= engine.now()) this.nudge();
     return time;
+  }
+
+  /** Resolves to true once it runs nothing and nothing is due, or to false if it is stopped first. */
+  async untilIdle(): Promise<boolean> {
+    while (!this.stopping) {
+      const { taken } = this;
+      // A chain that ran during the read may have made another due, so then the read proves nothing.
+      const due = this.running.size === 0 && (await this.due.read(this.engine.now(), 1, 0));
+      if (due && due.length === 0 && taken === this.taken) return true;
+      await waitAtMost(IDLE_CHECK_MS);
+      await Promise.all(this.running.values());
+    }
+    return false;
   }
 
   async stop(options?: DrainOptions): Promise<void> {
@@ -85,6 +101,7 @@ export class PollingWorker implements Worker, Attendee {
   private async takeDue(): Promise<void> {
     const count = Math.min(this.freeSlots(), 1000);
     const due = count > 0 ? await this.due.take(this.engine.now(), count) : [];
+    this.taken += due.length;
     for (const id of this.stopping ? [] : due) this.running.set(id, this.drive(id));
   }
 

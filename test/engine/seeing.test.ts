@@ -54,7 +54,10 @@ describe.each(HOMES)("a chain $name", ({ name, make }) => {
   });
 
   test("drops a wake-up whose id it has seen, even once it has ended", async () => {
-    const { chain, reopen } = make(async (_, ctx) => [await ctx.waitFor("paid"), await ctx.waitFor("paid")]);
+    const { chain, reopen } = make(async (_, ctx) => [
+      await ctx.waitFor("paid"),
+      await ctx.waitFor("paid"),
+    ]);
     await chain.wakeUp("paid", 1, { id: "a" });
     await chain.execute();
     await (await reopen()).wakeUp("paid", 1, { id: "a" });
@@ -62,7 +65,9 @@ describe.each(HOMES)("a chain $name", ({ name, make }) => {
     const ended = await reopen();
     expect(await ended.wakeUp("paid", 2, { id: "b" })).toBe(ChainStatus.FINISHED_NORMAL);
     expect(ended.result).toEqual([1, 2]);
-    await expect(ended.wakeUp("paid", 3, { id: "c" })).rejects.toMatchObject({ code: "INVALID_STATE" });
+    await expect(ended.wakeUp("paid", 3, { id: "c" })).rejects.toMatchObject({
+      code: "INVALID_STATE",
+    });
   });
 
   test("lists its steps, and says when a person gave the result", async () => {

@@ -76,7 +76,8 @@ function packageTypeIn(folder: string): unknown {
 /** As CommonJS such a file would load, and fail only in the step that makes the call. */
 export function usesImportResolve(file: string): boolean {
   return (
-    /\.tsx?$/i.test(file) && /^[^/*\n]*\bimport\.meta\.resolve\(/m.test(readFileSync(file, "utf8"))
+    /\.(m?[jt]s|[jt]sx)$/i.test(file) &&
+    /^[^/*\n]*\bimport\.meta\.resolve\(/m.test(readFileSync(file, "utf8"))
   );
 }
 
@@ -84,6 +85,13 @@ function isCommonJsTypeScript(file: string): boolean {
   return (
     /\.cts$/i.test(file) || (/\.tsx?$/i.test(file) && packageTypeIn(dirname(file)) !== "module")
   );
+}
+
+/** `module.exports` is the default export, unless it has one of its own. */
+function fromCommonJs(value: unknown): Exports {
+  const exports = value as Exports | undefined;
+  if (exports?.__esModule) return exports;
+  return { default: exports, ...(isPlainObject(exports) && exports) };
 }
 
 /**
@@ -94,18 +102,18 @@ export async function loadModule(file: string, loaders: Loaders): Promise<Export
   tsconfigOf(file, console.warn);
   if (!IS_BUN && isCommonJsTypeScript(file) && !usesImportResolve(file)) {
     try {
-      const exports = loaders.require(file) as Exports | undefined;
-      if (exports?.__esModule) return exports;
-      return { ...(isPlainObject(exports) && exports), default: exports };
+      return fromCommonJs(loaders.require(file));
     } catch (error) {
       const { code } = Object(error);
       if (!NEEDS_IMPORT.test(`${code} ${messageOf(error)}`)) throw error;
     }
   }
   const module = await loaders.import(pathToFileURL(file).href);
-  // Modules compiled to CommonJS keep their exports one level down.
+  // CommonJS keeps its exports one level down.
   const inner = module.default as Exports | undefined;
-  return inner?.__esModule ? inner : module;
+  if (inner?.__esModule) return inner;
+  const isCommonJs = inner !== undefined && createRequire(file).cache[file]?.exports === inner;
+  return isCommonJs ? { ...module, ...fromCommonJs(inner) } : module;
 }
 
 const scopes = new Map<string | undefined, Loaders>();

@@ -141,10 +141,45 @@ describe.each([{ type: "commonjs" }, {}])("a CommonJS project with %j", (manifes
       "imports.ts": `import { modern } from "modern"; export default () => modern;`,
       "where.ts": `export const where = () => import.meta.resolve("modern");`,
       "resolves.ts": `export { where as default } from "./where";`,
+      "there.mjs": `export const there = () => import.meta.resolve("modern");`,
+      "plain.ts": `export { there as default } from "./there.mjs";`,
     });
     expect((await json("run", "awaits.ts", "x")).result).toBe("late");
     expect((await json("run", "imports.ts", "x")).result).toBe("modern");
     expect((await json("run", "resolves.ts", "x")).result).toMatch(/modern\/a\.js$/);
+    expect((await json("run", "plain.ts", "x")).result).toMatch(/modern\/a\.js$/);
+  });
+
+  test("runs each file once, whichever module system reaches it first", async () => {
+    const { run } = project({
+      ...files,
+      "count.ts": `console.error("loaded"); let n = 0; export default () => ++n;`,
+      "sync.ts": `import count from "./count"; export default () => count();`,
+      "awaits.ts": `import count from "./count"; await 0; export default () => count();`,
+      "late.ts": `import count from "./count"; import "modern"; export default () => count() + 1;`,
+      "a.yaml": "flow: [{ use: ./sync.ts }, { use: ./awaits.ts }]",
+      "b.yaml": "flow: [{ use: ./awaits.ts }, { use: ./sync.ts }]",
+    });
+    for (const file of ["late.ts", "a.yaml", "b.yaml"])
+      expect(await run("run", file, "x")).toMatchObject({ stdout: "2\n", stderr: "loaded\n" });
+  });
+
+  test("keeps its variables in what an ES module imports", async () => {
+    const { json, folder } = project({
+      ...files,
+      "own.ts": `const __dirname = "own"; export const own = [__dirname, require("made").named];`,
+      "f.ts": `import { state } from "./state"; import { own } from "./own";
+        await 0; export default () => [state.folder, ...own];`,
+    });
+    expect((await json("run", "f.ts", "x")).result).toEqual([folder, "own", "named"]);
+  });
+
+  test.each(["f.cjs", "f.cts"])("%s may name its default among its exports", async (file) => {
+    const { json } = project({
+      ...files,
+      [file]: `module.exports = { default: () => "hi", middleware: [async (_, next) => "m:" + await next()] };`,
+    });
+    expect((await json("run", file, "x")).result).toBe("m:hi");
   });
 });
 

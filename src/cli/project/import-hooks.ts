@@ -3,9 +3,11 @@ import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { LoadHook, ResolveFnOutput, ResolveHook } from "node:module";
 import { fileURLToPath } from "node:url";
+import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 // @ts-expect-error tsx has no types for its hooks.
 import * as plainTsx from "tsx/esm";
 import { Compilers, canLend, isInstalled, isOurs } from "./compilers.js";
+import { reexporting, withCommonJsVariables } from "./interop.js";
 
 interface Hooks {
   initialize(options: { tsconfig: string | false }): Promise<void>;
@@ -15,7 +17,11 @@ interface Hooks {
 
 const HERE = { parentURL: import.meta.url };
 const modules = new Set<string>();
+/** Files of a CommonJS project that are loaded as ES modules. */
+const converted = new Set<string>();
+const required = new Map<string, string[]>();
 let tsxUrl: string;
+let main: MessagePort;
 
 const compilers = new Compilers<Promise<Hooks>>(async (tsconfig) => {
   // Another query gives another instance of the module. Importing it passes through these very
@@ -25,8 +31,9 @@ const compilers = new Compilers<Promise<Hooks>>(async (tsconfig) => {
   return tsx;
 });
 
-export function initialize(url: string): void {
-  tsxUrl = url;
+export function initialize(data: { tsxUrl: string; port: MessagePort }): void {
+  tsxUrl = data.tsxUrl;
+  main = data.port;
 }
 
 function fileOf(url: string | undefined): string | undefined {
@@ -42,6 +49,7 @@ function asWritten(resolved: ResolveFnOutput): ResolveFnOutput {
   const isModule = /(^|;)\s*(import\s*[\s{*"']|export\s*[\s{*](?!=))/m.test(
     readFileSync(file, "utf8"),
   );
+  if (isModule) converted.add(file);
   return isModule ? { ...resolved, format: "module" } : resolved;
 }
 
@@ -69,5 +77,17 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
   return next(specifier, { ...context, ...HERE });
 };
 
-export const load: LoadHook = async (url, context, next) =>
-  (await compilers.for(fileOf(url))[0]).load(url, context, next);
+export const load: LoadHook = async (url, context, next) => {
+  const file = fileOf(url);
+  const tsx = await compilers.for(file)[0];
+  if (!file || isInstalled(file) || url.includes("?")) return tsx.load(url, context, next);
+  for (let news = receiveMessageOnPort(main); news; news = receiveMessageOnPort(main))
+    required.set(...(news.message as [string, string[]]));
+  const names = context.format === "module" && required.get(file);
+  if (names) return { format: "module", source: reexporting(file, names), shortCircuit: true };
+  const loaded = await tsx.load(url, context, next);
+  if (loaded.format !== "module") return loaded;
+  main.postMessage(file);
+  if (!converted.has(file)) return loaded;
+  return { ...loaded, source: withCommonJsVariables(file, String(loaded.source)) };
+};

@@ -49,7 +49,7 @@ export function installRequireHooks(): void {
   };
 
   const compile: Compile = (module, file) => {
-    if (usesImportResolve(file)) {
+    if (!isInstalled(file) && usesImportResolve(file)) {
       const message = `${file} calls import.meta.resolve, so it cannot be loaded as CommonJS.`;
       throw Object.assign(new Error(message), { code: "ERR_REQUIRE_ESM" });
     }

@@ -1,8 +1,7 @@
+import { isAscii, isUtf8 } from "node:buffer";
 import { FlowError } from "../core/errors.js";
 
 const MARKS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
-/** What UTF-8's accents, quotes, emoji and other scripts turn into when they are read as Windows-1252. */
-const GARBLED = /Ã[¡-º¼-¿]|â€|ðŸ|^ï»¿|([Â-ï][^\p{ASCII}À-ÿ]{1,2}){2}/u;
 
 /** Always as a stream: otherwise Node 20 reads Windows-1252 as Latin-1, and loses `€`. */
 export function* decode(pieces: Iterable<Uint8Array>, encoding: string): Generator<string> {
@@ -11,14 +10,24 @@ export function* decode(pieces: Iterable<Uint8Array>, encoding: string): Generat
   decoder.decode();
 }
 
-/** Whether the bytes are valid in `encoding`, and their text has nothing that is `unwanted`. */
-export function fits(pieces: Iterable<Uint8Array>, encoding: string, unwanted?: RegExp): boolean {
+/** Whether the bytes are valid in `encoding`. */
+export function fits(pieces: Iterable<Uint8Array>, encoding: string): boolean {
   try {
-    for (const text of decode(pieces, encoding)) if (unwanted?.test(text)) return false;
+    for (const _ of decode(pieces, encoding));
     return true;
   } catch {
     return false;
   }
+}
+
+/** Such a line would be garbled as Windows-1252. */
+function hasUtf8Line(pieces: Iterable<Buffer>): boolean {
+  const isUtf8Only = (line: Buffer): boolean => !isAscii(line) && isUtf8(line);
+  for (const piece of pieces) {
+    const lines = piece.toString("latin1").split("\n");
+    if (lines.some((line) => isUtf8Only(Buffer.from(line, "latin1")))) return true;
+  }
+  return false;
 }
 
 /** UTF-16 if it has that mark, else UTF-8 if it is valid, else Windows-1252. `name` is for errors. */
@@ -26,7 +35,7 @@ export function encodingOf(pieces: Iterable<Buffer>, name: string): string {
   const [start] = pieces;
   const encoding = MARKS[start?.toString("hex", 0, 2) ?? ""] ?? "utf-8";
   if (fits(pieces, encoding)) return encoding;
-  if (encoding === "utf-8" && fits(pieces, "windows-1252", GARBLED)) return "windows-1252";
+  if (encoding === "utf-8" && !hasUtf8Line(pieces)) return "windows-1252";
   const message = `${name} mixes encodings, is damaged, or is in another code page. Save all of it as UTF-8.`;
   throw new FlowError("INVALID_INPUT", message);
 }

@@ -66,21 +66,27 @@ function* itemsOf(file: TextFile): Generator<Item> {
   if (place !== "end") throw refusal(`${file.name} is cut short: its array is never closed.`);
 }
 
-/** Whether the file is one array, and not lines that are each an array. */
+/** Whether the file is one array, and not lines of which the first is an array. */
 function isArray({ name, start, isLong }: TextFile): boolean {
   const [first = "", ...others] = start.trim().split(LINE_BREAK);
   if (!first.startsWith("[")) return false;
-  if (!isJsonText(first)) return !isJsonText(others[0] ?? "") || !others[0]?.startsWith("[");
-  return others.length === 0 && !isLong && !/\.(jsonl|ndjson)$/i.test(name);
+  const saysLines = /\.(jsonl|ndjson)$/i.test(name);
+  if (isJsonText(first)) return others.length === 0 && !isLong && !saysLines;
+  // A line that ends as an array's would, or else a damaged line above a sound one.
+  return /[[{,]\s*$/.test(first) || !isJsonText(others[0] ?? "");
 }
 
 export function isJson({ name, start }: TextFile): boolean {
-  return /\.(jsonl?|ndjson)$/i.test(name) || /^\s*(\[\s*)?\{\s*"|^\s*\[\s*[\r\n]/.test(start);
+  if (/\.(jsonl?|ndjson)$/i.test(name)) return true;
+  return (
+    /^\s*(\[\s*)?\{\s*"|^\s*\[\s*[\r\n]/.test(start) || (/^\s*\[/.test(start) && isJsonText(start))
+  );
 }
 
 /** Reads JSON Lines, or one JSON array. */
 export async function readJson(file: TextFile): Promise<Rows> {
-  if (/^\s*\{\s*("[^"\r\n]*"\s*:\s*\[\s*)?[\r\n]/.test(file.start)) {
+  const isOneOverLines = /^\s*\{.*[\r\n]\s*\S/.test(file.start) && isJsonText(file.start);
+  if (isOneOverLines || /^\s*\{\s*("[^"\r\n]*"\s*:\s*\[\s*)?[\r\n]/.test(file.start)) {
     throw refusal(`${file.name} has an object over several lines. ${SHAPES} ${UNWRAP}`);
   }
   if (/^\s*(\/\/|#).*\s+[[{]\s*[\r\n]/.test(file.start)) {

@@ -201,15 +201,43 @@ test("a table of three columns or more is found below any title", async () => {
 
 test.each([
   "Product tags\nred;green;blue\nblack;white;grey",
-  "Name,,Notes:\nAnn,Lee,late\nBo,Chan,2",
+  "Name,\nAnn,absent\nBo,3\nCy,4",
+  "Name of the customer,,\nAnn,Lee,Rome\nBo,Chan,Oslo",
+  "Tags\nred;green;blue\n1;2;3",
+  "Tickets, March\n\nname,text\nAnn,Hi",
+  "Report,March 2024\n\nid,text\n1,Hi",
   "Source,Treasury,,\nid,name,city,total\n1,Ann,Rome,2",
 ])("a valid file never loses a line that may be a row or its header: %j", async (text) => {
   await expect(inputs(text)).rejects.toThrow(/line 1 may be the header.*--header-line/);
 });
 
+test.each([
+  "Name,,City\nAnn,Lee,Rome\nBo,Chan,Oslo",
+  "Name,City,,,\nAnn,Rome,a,b,c\nBo,Oslo,d,e,f",
+  "Name,\nAnn,3\nBo,4",
+  "Tags\nred;green\nblue;black",
+  "Emails\na@x.org|b@x.org\nc@x.org|d@x.org",
+  "SQL\nselect 1;\nselect 2;",
+  "Region,2024-03-01\n\nNorth,5\nSouth,6",
+  "# of items,Name\n3,Ann\n4,Bo",
+])("a valid file keeps its rows under a sparse or odd header: %j", async (text) => {
+  const rows = text.split(/\n+/).slice(1);
+  expect((await inputs(text)).map((row) => Object.values(row).join())).toEqual(rows);
+});
+
+test.each([
+  "Exported,2024-03-01\nid,text\n1,Hi",
+  "# Made on 2024-03-01, by Ann\nid,text\n1,Hi",
+  "Report,,\nGenerated,2024-03-01,\nid,text,\n1,Hi,",
+  "tickets.csv\nid;text\n1;Hi",
+])("a note above the header is left out: %j", async (text) => {
+  expect(await inputs(text)).toEqual([{ id: "1", text: "Hi" }]);
+});
+
 test("what was left out or assumed is said", async () => {
   expect(await remarks(`Tickets\n${CLEAN}`)).toMatch(/Took line 2 as the header/);
   expect(await remarks(CLEAN + CLEAN)).toMatch(/Left out 1 repeat of the header/);
+  expect(await remarks("a,b\n1,2\n,\n3,4")).toMatch(/Left out blank rows.* line 4/);
   expect(await remarks(windows(CLEAN))).toMatch(/Windows-1252.*--encoding/);
   expect(await remarks('{"rows":[{"a":1}]}', {}, "a.json")).toMatch(/whole file as one row/);
 });
@@ -242,6 +270,13 @@ test("an item of an array fails alone, with its line, and lines of arrays stay r
   ]);
   expect(await inputs("[1]\n[2]", { name: "a.json" })).toEqual([[1], [2]]);
   expect(await inputs("[1,2]\n", { name: "a.jsonl" })).toEqual([[1, 2]]);
+  expect(await inputs("[[1],\n[2]\n]", { name: "a.json" })).toEqual([[1], [2]]);
+  expect(await inputs("[\n[1]\n]", { name: "a.json" })).toEqual([[1]]);
+  expect(await inputs('["a","b"]', { name: "piped" })).toEqual(["a", "b"]);
+  expect(await inputs('[1\n{"a":1}', { name: "a.jsonl" })).toEqual([
+    expect.stringMatching(/^line 1: It is not JSON/),
+    { a: 1 },
+  ]);
   expect(await inputs("[]", { name: "a.json" })).toEqual([]);
 });
 
@@ -276,6 +311,8 @@ describe("a file that cannot be trusted is refused with the cause", () => {
     ['a,b\n1,2\n"3,4\n5,6', {}, /:3: .*quote that is never closed/],
     ['a,b\n"1,2\n3,"four"\n5,6', {}, /:2: .*quote that is never closed/],
     [mixed, {}, /mixes encodings/],
+    [Buffer.concat([Buffer.from("a\n€5\n"), Buffer.from("é", "latin1")]), {}, /mixes encodings/],
+    ['{"rows":[{"a":1},\n{"a":2}\n]}', { name: "a.json" }, /an object over several lines/],
     [Buffer.from("a,b\n1,Привет\n2,你好").subarray(0, -1), {}, /is damaged/],
     ['// March\n[\n{ "a": 1 }\n]', { name: "a.json" }, /starts with a comment/],
     ['```json\n{ "a": 1 }\n```', { name: "a.jsonl" }, /Markdown fence/],
@@ -323,6 +360,12 @@ test("a file saved over while it is being run is read as it was", async () => {
   writeFileSync(path, "a,b\n3,4\n5,6");
   expect(await collect(input.read())).toEqual([{ line: 2, value: { a: "1", b: "2" } }]);
   await input.close();
+});
+
+test("Windows-1252 is read where some of its bytes would pass for UTF-8", async () => {
+  expect(await inputs(Buffer.from("a\ndéjà\x85à\xa0Paris", "latin1"))).toEqual([
+    { a: "déjà…à\xa0Paris" },
+  ]);
 });
 
 test("another encoding can be named", async () => {

@@ -1,4 +1,11 @@
-import { findHeader, isColumnName, LONGEST_TITLE, looksLikeHeader, names } from "./header.js";
+import {
+  findHeader,
+  isColumnName,
+  isWide,
+  LONGEST_TITLE,
+  looksLikeHeader,
+  names,
+} from "./header.js";
 import type { Hints } from "./rows.js";
 import { type Sample, sampleOf } from "./sample.js";
 import { isSpaced, type Line } from "./table.js";
@@ -28,7 +35,7 @@ function choose(standard: Sample, others: Sample[], list: Sample, column?: strin
   const best = [...tables, list].find(hasColumn) ?? tables[0] ?? list;
   if (!standard.isClean || best.isClean) return best;
   // One clean column may be a title and a table with another delimiter, if it looks the part.
-  const split = best.lines.filter((line) => line.cells.length > 1 && !isSpaced(line));
+  const split = best.lines.filter((line) => isWide(line) && !isSpaced(line));
   return split.length < 2 || isColumnName(list.lines) ? list : best;
 }
 
@@ -45,10 +52,12 @@ export function findLayout({ name, start, isLong }: TextFile, hints: Hints): Lay
   const given = hints.delimiter ?? declared;
   const usual = /\.(tsv|tab)$/i.test(name) ? ["\t", ",", ";"] : [",", ";", "\t", "|"];
   const [standard, ...others] = (given ? [given] : usual).map(read) as [Sample, ...Sample[]];
-  const found = given ? standard : choose(standard, others, read(), column);
+  let found = given ? standard : choose(standard, others, read(), column);
   const [first] = found.lines;
   const isClean = found.isClean || standard.isClean;
   const header = first && !headerLine ? findHeader(name, found.lines, isClean, column) : first;
+  // A header of one cell names one column, whatever cuts the lines below it.
+  if (!given && header?.cells.length === 1 && header === first) found = read();
   const rival = others.find(
     (each) =>
       each !== found &&

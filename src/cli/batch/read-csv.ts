@@ -45,12 +45,15 @@ async function* linesOf(
   options: Dialect,
 ): AsyncGenerator<Line> {
   let next = firstLine;
+  let wasBlank = false;
   const unclosed = () => refusal(`${name}:${next}: This row does not end. ${UNCLOSED}`);
   const onRecord = ({ record: cells, raw }: { record: string[]; raw: string }): Line | null => {
     if (swallowsRows(cells, raw, options)) throw unclosed();
     const number = next;
     next += heightOf(cells);
-    return isBlank(cells) ? null : { number, cells };
+    const afterBlank = wasBlank;
+    wasBlank = isBlank(cells);
+    return wasBlank ? null : { number, cells, afterBlank };
   };
   const parser = parse({
     ...options,

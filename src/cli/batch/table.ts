@@ -88,7 +88,9 @@ export async function readTable({ name, lines, hasTitle, isRagged }: Table): Pro
     ? [`Took line ${header.number} as the header, and left out what is above it.`]
     : [];
   let [total, headers] = [0, 0];
+  let gap: number | undefined;
   for await (const line of lines()) {
+    if (line.afterBlank && line.number > header.number) gap ??= line.number;
     if (isHeader(line)) headers++;
     else total++;
     for (const [index, cell] of line.cells.entries()) {
@@ -98,6 +100,7 @@ export async function readTable({ name, lines, hasTitle, isRagged }: Table): Pro
   const indexes = [...used].sort((a, b) => a - b);
   const columns = columnsOf(name, header, indexes);
   if (headers > 1) remarks.push(`Left out ${plural(headers - 1, "repeat")} of the header.`);
+  if (gap) remarks.push(`Left out blank rows, the first of them above line ${gap}.`);
   const unnamed = indexes.filter((index) => index >= named).length;
   if (unnamed > 0) {
     remarks.push(

@@ -309,3 +309,27 @@ test("the bar's rate and time left count only the rows of this run", () => {
   expect(progressLine(1500, 3000, 0, 100)).toBe("[##########----------] 1,500/3,000");
   expect(progressLine(1500, 3000, 500, 10_000)).toMatch(/3,000 {2}50 rows\/s {2}30\.0 s left$/);
 });
+
+test("a date in CSV becomes a Date only for a field that wants one", async () => {
+  const taking = (type) => `import { step } from "batonflow"; import { z } from "zod";
+    export default step("s", { input: z.object({ day: ${type} }) }, ({ day }) => [typeof day, day]);`;
+  const folder = folderWith({
+    "date.mjs": taking("z.date()"),
+    "any.mjs": taking("z.any()"),
+    "days.csv": "day\n2024-03-01\n2024-03-01 09:30\n2024-02-30\n01/02/2024",
+  });
+  const results = async (flow) => {
+    const { stdout } = await batonflow(folder, ["batch", flow, "days.csv"]);
+    return stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line).result);
+  };
+  expect(await results("date.mjs")).toEqual([
+    ["object", "2024-03-01T00:00:00.000Z"],
+    ["object", "2024-03-01T09:30:00.000Z"],
+    null,
+    null,
+  ]);
+  expect((await results("any.mjs"))[0]).toEqual(["string", "2024-03-01"]);
+});

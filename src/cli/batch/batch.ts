@@ -1,7 +1,8 @@
 import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { type ErrorCode, FlowError } from "../../core/errors.js";
 import { fold } from "../../core/spelling.js";
-import { inputSchemaOf } from "../../engine/index.js";
+import { inputSchemaOf, problemWithInput } from "../../engine/index.js";
 import type { Runtime } from "../../runtime/index.js";
 import { chainJson, errorJson } from "../../server/chain-json.js";
 import { readMemory } from "../chain/input.js";
@@ -55,7 +56,7 @@ export class Batch {
 
   constructor(
     runtime: Runtime,
-    flow: NamedFlow,
+    private readonly flow: NamedFlow,
     private readonly input: Input,
     private readonly options: BatchOptions,
   ) {
@@ -105,6 +106,13 @@ export class Batch {
     return { row, ...ended };
   }
 
+  /** JSON Schema cannot tell z.date() from z.any(), so text becomes a Date only if it is refused. */
+  private async inputOf(row: Row): Promise<unknown> {
+    const [plain, dated] = [this.feed.inputOf(row), this.feed.inputOf(row, true)];
+    if (isDeepStrictEqual(plain, dated)) return plain;
+    return (await problemWithInput(this.flow.node, plain)) ? dated : plain;
+  }
+
   private async outcomeOf(row: Row): Promise<Omit<Ended, "row">> {
     const { name, isTable } = this.input;
     const { value, problem, line } = row;
@@ -117,7 +125,7 @@ export class Batch {
     if (problem !== undefined) return unreadable(problem);
     const id = this.ids.next(isTable ? contentOf(value as Record<string, string>) : value);
     try {
-      const { chain, earlier } = await this.runner.run(id, () => this.feed.inputOf(row));
+      const { chain, earlier } = await this.runner.run(id, () => this.inputOf(row));
       const { status, result, error } = chainJson(chain);
       const date = chain.result instanceof Date ? chain.result : undefined;
       return { outcome: { id, status, result, date, error }, earlier };

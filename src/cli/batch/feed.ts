@@ -7,8 +7,11 @@ import { type Row, refusal } from "./rows.js";
 
 /** Turns rows into inputs for a flow. */
 export interface Feed {
-  /** Throws `INVALID_INPUT` for a row that cannot be given to the flow. */
-  inputOf(row: Row): unknown;
+  /**
+   * Throws `INVALID_INPUT` for a row that cannot be given to the flow. With `parsesDates`, text can
+   * become a Date, as a workbook's date does.
+   */
+  inputOf(row: Row, parsesDates?: boolean): unknown;
   /** The columns that the flow gets under another name, with that name. */
   renamed: [column: string, field: string][];
 }
@@ -22,11 +25,26 @@ function hasNoType(schema: JsonSchema): boolean {
   return !["type", "enum", "const", "anyOf", "oneOf"].some((key) => key in schema);
 }
 
-function read(row: Row, column: string, schema: JsonSchema | undefined, input: Input): unknown {
+/** Only ISO 8601, since 01/02/2024 is two days. A time without a zone is UTC, as in a workbook. */
+function dateIn(text: string): Date | undefined {
+  const [, day = "", time = "00:00", zone = "Z"] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[+-]\d\d:\d\d)?)?$/.exec(text.trim()) ?? [];
+  const date = new Date(`${day}T${time}${zone}`);
+  // JavaScript would take 30 February for a day in March.
+  return new Date(day).toJSON()?.startsWith(day) && date.toJSON() ? date : undefined;
+}
+
+function read(
+  row: Row,
+  column: string,
+  schema: JsonSchema | undefined,
+  input: Input,
+  parsesDates = false,
+): unknown {
   const cell = (row.value as Record<string, string>)[column] as string;
   if (!schema) return cell;
   // JSON Schema has no type for a Date, so z.date() declares none.
-  const date = row.typed?.get(column)?.date;
+  const date = row.typed?.get(column)?.date ?? (parsesDates && dateIn(cell));
   if (date && [schema, ...((schema.anyOf ?? []) as JsonSchema[])].some(hasNoType)) return date;
   if (hasNoType(schema)) return cell;
   const text = cell.trim();
@@ -47,12 +65,12 @@ function read(row: Row, column: string, schema: JsonSchema | undefined, input: I
 
 function columnFeed(input: Input, column: string, schema: JsonSchema | undefined): Feed["inputOf"] {
   const wanted = fold(column);
-  return (row) => {
+  return (row, parsesDates) => {
     const cells = isPlainObject(row.value) ? row.value : {};
     const keys = Object.keys(cells);
     const key = keys.includes(column) ? column : keys.find((each) => fold(each) === wanted);
     if (key === undefined) throw refusal(`It has no "${column}".`);
-    return input.isTable ? read(row, key, schema, input) : cells[key];
+    return input.isTable ? read(row, key, schema, input, parsesDates) : cells[key];
   };
 }
 
@@ -74,11 +92,11 @@ function tableFeed(input: Input, schema: JsonSchema = {}): Feed {
   });
   return {
     renamed: fields.flatMap(({ column, field }) => (column === field ? [] : [[column, field]])),
-    inputOf(row) {
+    inputOf(row, parsesDates) {
       const cells = row.value as Record<string, string>;
       const entries = fields
         .filter(({ column, optional }) => !(optional && cells[column] === ""))
-        .map(({ column, field, type }) => [field, read(row, column, type, input)]);
+        .map(({ column, field, type }) => [field, read(row, column, type, input, parsesDates)]);
       return Object.fromEntries(entries);
     },
   };

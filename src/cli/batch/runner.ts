@@ -31,12 +31,15 @@ export class RowRunner {
   }
 
   /** `earlier` is whether an earlier run had already ended the chain. */
-  async run(id: string, inputOf: () => unknown): Promise<{ chain: Chain; earlier: boolean }> {
+  async run(
+    id: string,
+    inputOf: () => Promise<unknown>,
+  ): Promise<{ chain: Chain; earlier: boolean }> {
     const head = await this.control.head(id);
     if (head && isFinal(head.status)) return { chain: await this.runtime.open(id), earlier: true };
     // A killed run holds its rows until their leases end.
     if (head?.lease === "held") await this.untilFree(id);
-    const chain = await this.work(() => (head ? this.continue(id) : this.start(id, inputOf())));
+    const chain = await this.work(() => (head ? this.continue(id) : this.start(id, inputOf)));
     while (chain.status === ChainStatus.PAUSE_FOR_WAKE_UP && (await this.sleepThrough(id))) {
       await this.work(() => chain.proceed());
     }
@@ -50,9 +53,10 @@ export class RowRunner {
     });
   }
 
-  private async start(id: string, input: unknown): Promise<Chain> {
+  private async start(id: string, inputOf: () => Promise<unknown>): Promise<Chain> {
     const { name, node } = this.flow;
     const { memory, labels } = this.options;
+    const input = await inputOf();
     await checkInput(node, input);
     const chain = this.runtime.chain(name, { id, memory, labels });
     await chain.execute(input);

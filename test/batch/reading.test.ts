@@ -204,6 +204,7 @@ test.each([
   "Name,\nAnn,absent\nBo,3\nCy,4",
   "Name of the customer,,\nAnn,Lee,Rome\nBo,Chan,Oslo",
   "Tags\nred;green;blue\n1;2;3",
+  "Exported on 2024-03-01,by Ann\nid,text\n1,Hi",
   "Tickets, March\n\nname,text\nAnn,Hi",
   "Report,March 2024\n\nid,text\n1,Hi",
   "Source,Treasury,,\nid,name,city,total\n1,Ann,Rome,2",
@@ -219,7 +220,8 @@ test.each([
   "Emails\na@x.org|b@x.org\nc@x.org|d@x.org",
   "SQL\nselect 1;\nselect 2;",
   "Region,2024-03-01\n\nNorth,5\nSouth,6",
-  "# of items,Name\n3,Ann\n4,Bo",
+  "# of items,Name\nnone,Ann\n4,Bo",
+  "Task,Due 2024-03-01\nWash,yes\n3,no",
 ])("a valid file keeps its rows under a sparse or odd header: %j", async (text) => {
   const rows = text.split(/\n+/).slice(1);
   expect((await inputs(text)).map((row) => Object.values(row).join())).toEqual(rows);
@@ -346,7 +348,7 @@ test("a header of labels is not a title", async () => {
 });
 
 test("a row with too many or too few cells fails alone, with its line", async () => {
-  expect(await inputs('a,b\n"1\n",2\n3,4,5\n6\n7,8')).toEqual([
+  expect(await inputs('a,b\n"1\n",2\na,b,5\n6\n7,8')).toEqual([
     { a: "1\n", b: "2" },
     expect.stringMatching(/^line 4: It has 3 cells, but the header has 2/),
     expect.stringMatching(/^line 5: It has 1 cell, /),

@@ -52,9 +52,9 @@ function headerOfList(name: string, lines: Line[], column: string | undefined): 
 
 /** A comment, or a label and a date such as `Exported:,2024-03-01`. */
 function isNote(line: Line): boolean {
-  const cells = filled(line);
-  const isDated = cells.length < 3 && /^\p{L}.*\d[-/.]\d+[-/.]\d/u.test(cells.join(" "));
-  return isDated || /^# \S/.test(cells[0] ?? "");
+  const [label = "", value = "", more] = filled(line);
+  const isDated = /^\p{L}/u.test(label) && /^\d+[-/.]\d+[-/.]\d/.test(value) && !more;
+  return isDated || (label.startsWith("# ") && isSpaced(line));
 }
 
 /** The first line with text above each column that most rows use, but for an index without a name. */
@@ -96,7 +96,8 @@ function contrastOf(line: Line, rows: Line[]): number {
 function headerOfFullWidth(name: string, lines: Line[]): Line {
   const [first, second, ...rows] = lines as [Line, ...Line[]];
   if (!second || !looksLikeHeader(second)) return first;
-  const isProse = isSpaced(first) && !isSpaced(second);
+  const isDated = /\p{L} \d+[-/.]\d+[-/.]\d/u.test(first.cells[0] as string);
+  const isProse = isDated || (isSpaced(first) && !isSpaced(second));
   const signs = [isProse, second.afterBlank && !rows[0]?.afterBlank, contrastOf(second, rows) > 1];
   if (signs.filter(Boolean).length > 1) throw doubt(name, first, second);
   return first;
@@ -132,7 +133,7 @@ export function findHeader(name: string, lines: Line[], isClean: boolean, column
   if (rival && !isSpaced(rival) && !(isSound && contrast > 1)) return rival;
 
   const words = title.join(" ").split(/\s+/).length;
-  const isWordy = words > (isClean ? 2 : 1) && !title[0]?.endsWith("?");
+  const isWordy = title.length < width && words > (isClean ? 2 : 1) && !title[0]?.endsWith("?");
   const isNarrow =
     !isSpaced(full) && (isClean ? title.length * 2 < width : first.cells.length === 1);
   const isLabel = isNote(first) && /^#|:$/.test(title[0] as string);

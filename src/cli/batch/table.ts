@@ -77,7 +77,9 @@ export async function readTable({ name, lines, hasTitle, isRagged }: Table): Pro
   // Files that were joined together repeat their header.
   const isHeader = ({ number, cells }: Line): boolean =>
     number === header.number ||
-    (named > 1 && names.every((each, index) => each === (cells[index]?.trim() ?? "")));
+    (named > 1 &&
+      isBlank(cells.slice(names.length)) &&
+      names.every((each, index) => each === (cells[index]?.trim() ?? "")));
   const problemOf = (line: Line): string | undefined =>
     isRagged ? line.problem : widthProblem(line, named, names.length);
 

@@ -55,6 +55,8 @@ export type {
   ChainSummary,
   Commit,
   DueQuery,
+  FindChainsQuery,
+  FindRequestsQuery,
   Lease,
   ListQuery,
   MemoryRow,

@@ -12,6 +12,8 @@ export type {
   ChainSummary,
   Commit,
   DueQuery,
+  FindChainsQuery,
+  FindRequestsQuery,
   Lease,
   ListQuery,
   MemoryRow,

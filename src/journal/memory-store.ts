@@ -5,6 +5,8 @@ import type {
   ChainSummary,
   Commit,
   DueQuery,
+  FindChainsQuery,
+  FindRequestsQuery,
   Lease,
   ListQuery,
   MemoryRow,
@@ -37,6 +39,18 @@ function headOf(chain: Held): ChainHead {
   const lease = !chain.lease ? "none" : chain.lease.until > Date.now() ? "held" : "expired";
   const { entries, posts } = chain;
   return { ...summaryOf(chain), entries: entries.length, lease, unread: posts.length > 0 };
+}
+
+function passes({ summary }: Held, query: FindChainsQuery): boolean {
+  const { status, flow, prefix = "", labels = {}, since = -Infinity, until = Infinity } = query;
+  return (
+    (status?.includes(summary.status) ?? true) &&
+    (flow ?? summary.flow) === summary.flow &&
+    summary.id.startsWith(prefix) &&
+    Object.entries(labels).every(([name, value]) => summary.labels[name] === value) &&
+    summary.createdAt >= since &&
+    summary.createdAt < until
+  );
 }
 
 function queueOf({ lease, posts, summary }: Held): number {
@@ -157,22 +171,33 @@ class MemoryStore implements Store {
     return ids.filter((id) => blobs?.has(id)).map((id) => [id, blobs?.get(id) as string]);
   }
 
-  async list(query: ListQuery): Promise<ChainSummary[]> {
-    const { status, flow, prefix = "", after, limit } = query;
+  list(query: ListQuery): Promise<ChainSummary[]> {
+    return this.findChains(query);
+  }
+
+  async findChains(query: FindChainsQuery): Promise<ChainSummary[]> {
+    const { after, limit } = query;
     const chains = [...this.chains.values()];
     if (query.newestFirst) chains.reverse();
     const start = chains.findIndex(({ summary }) => summary.id === after) + 1;
     if (after !== undefined && start === 0) return [];
-    const wanted = ({ summary }: Held): boolean =>
-      (status?.includes(summary.status) ?? true) &&
-      (flow ?? summary.flow) === summary.flow &&
-      summary.id.startsWith(prefix);
-    return chains.slice(start).filter(wanted).slice(0, limit).map(summaryOf);
+    const found = chains.slice(start).filter((chain) => passes(chain, query));
+    return found.slice(0, limit).map(summaryOf);
   }
 
-  async requests({ now, flow, after = "", limit }: RequestQuery): Promise<string[]> {
+  requests(query: RequestQuery): Promise<string[]> {
+    return this.findRequests(query);
+  }
+
+  async findRequests({
+    now,
+    flow,
+    labels,
+    after = "",
+    limit,
+  }: FindRequestsQuery): Promise<string[]> {
     return [...this.chains.values()]
-      .filter(({ summary }) => (flow ?? summary.flow) === summary.flow)
+      .filter((chain) => passes(chain, { flow, labels }))
       .flatMap(({ requests }) => [...requests.values()])
       .filter(({ id, deadline = Infinity }) => id > after && deadline > now)
       .sort((a, b) => (a.id < b.id ? -1 : 1))

@@ -115,6 +115,17 @@ export interface RequestQuery {
   limit?: number;
 }
 
+export interface FindChainsQuery extends ListQuery {
+  /** Only chains that have all of these. A label may hold any text, also NUL. */
+  labels?: Record<string, string>;
+  /** Only chains created at this time or later. */
+  since?: number;
+  /** Only chains created before this time. */
+  until?: number;
+}
+
+export interface FindRequestsQuery extends RequestQuery, Pick<FindChainsQuery, "labels"> {}
+
 export interface DueQuery {
   now: number;
   flows: readonly string[];
@@ -174,5 +185,9 @@ export interface Store {
    * not wait for their next poll. Returns a way to stop.
    */
   watch?(listener: (chainId: string) => void): () => void;
+  /** Optional: `list` with more filters, each of which an index should serve. */
+  findChains?(query: FindChainsQuery): Promise<ChainSummary[]>;
+  /** Optional: `requests` of the chains that have some labels. */
+  findRequests?(query: FindRequestsQuery): Promise<string[]>;
   close(): Promise<void>;
 }

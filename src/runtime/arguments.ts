@@ -44,3 +44,23 @@ export function canMatch(filters: Record<string, unknown>): boolean {
     throw new FlowError("INVALID_ARGUMENT", `${name} must be text, not ${describeType(text)}.`);
   });
 }
+
+/** When chains were created, as Dates or as milliseconds since the epoch. */
+export interface Period {
+  /** At this time or later. */
+  since?: Date | number;
+  /** Before this time. */
+  until?: Date | number;
+}
+
+function timeOf(name: string, given: Date | number | undefined): number | undefined {
+  const time = given instanceof Date ? given.getTime() : given;
+  if (time === undefined || Number.isFinite(time)) return time;
+  const what = typeof time === "number" ? "an invalid time" : describeType(time);
+  const message = `${name} must be a Date or milliseconds since the epoch, not ${what}.`;
+  throw new FlowError("INVALID_ARGUMENT", message);
+}
+
+export function periodOf({ since, until }: Period): { since?: number; until?: number } {
+  return { since: timeOf("since", since), until: timeOf("until", until) };
+}

@@ -15,7 +15,6 @@ import { randomId } from "../core/ids.js";
 import { checkCount, checkName, checkOptions } from "../core/options.js";
 import { describeType } from "../core/plain.js";
 import type { InputRequest } from "../core/request.js";
-import { ChainStatus } from "../core/status.js";
 import type { Budget } from "../core/usage.js";
 import { clockOf, limitsOf, type Node, report } from "../engine/index.js";
 import {
@@ -25,11 +24,12 @@ import {
   memoryStore,
   type Store,
 } from "../journal/index.js";
-import { canMatch, checkLabels, checkStoredName, isStorable, pageSize } from "./arguments.js";
+import { checkLabels, checkStoredName, isStorable } from "./arguments.js";
 import { findMisfits, type Misfit } from "./check.js";
 import { Control } from "./control.js";
 import { drainTime } from "./draining.js";
 import { Leases } from "./leases.js";
+import { type ListOptions, listChains, listRequests, type RequestsOptions } from "./listings.js";
 import type { DrainOptions, Engine, Scheduler, Worker, WorkOptions } from "./scheduler.js";
 import type { Services } from "./services.js";
 import { chainNotFound, Storage } from "./storage.js";
@@ -55,18 +55,6 @@ export interface RuntimeOptions<F extends Flows = Flows> extends Settings {
   recordRequests?: boolean;
   /** For each chain that it starts without a budget of its own. */
   budget?: Budget;
-}
-
-interface ListOptions {
-  status?: ChainStatus | readonly ChainStatus[];
-  flow?: string;
-  /** Only ids that start with this. */
-  prefix?: string;
-  /** Without it, every match is returned. */
-  limit?: number;
-  /** The last id of the previous page. */
-  after?: string;
-  newestFirst?: boolean;
 }
 
 function versionsOf(flows: Flows): Map<string, readonly Node[]> {
@@ -182,32 +170,13 @@ export class Runtime<F extends Flows = Flows> {
   }
 
   /** Chains in the order they were created. */
-  async list(options: ListOptions = {}): Promise<ChainSummary[]> {
-    const known = ["status", "flow", "prefix", "limit", "after", "newestFirst"];
-    checkOptions("list", options, known, "INVALID_ARGUMENT");
-    const status = options.status === undefined ? undefined : [options.status].flat();
-    if (status?.some((each) => typeof each !== "number" || !(each in ChainStatus))) {
-      throw new FlowError(
-        "INVALID_ARGUMENT",
-        "status must be a ChainStatus, such as ChainStatus.ERROR.",
-      );
-    }
-    this.#storage.checkOpen();
-    const { flow, prefix, after } = options;
-    if (!canMatch({ flow, prefix, after })) return [];
-    return this.#storage.store.list({ ...options, status, limit: pageSize(options.limit) });
+  list(options: ListOptions = {}): Promise<ChainSummary[]> {
+    return listChains(this.#storage, options);
   }
 
   /** Every open question, oldest first. `after` is the last request id of the previous page. */
-  async requests(
-    options: Pick<ListOptions, "flow" | "limit" | "after"> = {},
-  ): Promise<InputRequest[]> {
-    checkOptions("requests", options, ["flow", "limit", "after"], "INVALID_ARGUMENT");
-    this.#storage.checkOpen();
-    const { flow, after } = options;
-    if (!canMatch({ flow, after })) return [];
-    const query = { now: this.#storage.now(), flow, after, limit: pageSize(options.limit) };
-    return (await this.#storage.store.requests(query)).map((data) => JSON.parse(data));
+  requests(options: RequestsOptions = {}): Promise<InputRequest[]> {
+    return listRequests(this.#storage, options);
   }
 
   /** The unfinished chains of this runtime's flows that it could not resume. It writes nothing. */

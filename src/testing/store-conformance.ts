@@ -1,8 +1,19 @@
 import type { Store } from "../journal/index.js";
+import { findChainsRules, findRequestsRules } from "./conformance/finding.js";
 import { inboxRules } from "./conformance/inbox.js";
 import { journalRules } from "./conformance/journal.js";
 import { leaseRules } from "./conformance/leases.js";
 import { queryRules } from "./conformance/queries.js";
+import type { OptionalRules, Rules } from "./conformance/support.js";
+
+/** A store without `method` passes these rules untried. */
+function ifStoreHas(method: keyof Store, rules: OptionalRules): Rules {
+  const entries = Object.entries(rules).map(([name, rule]) => [
+    name,
+    async (store: Store) => store[method] && rule(store as Required<Store>),
+  ]);
+  return Object.fromEntries(entries);
+}
 
 /**
  * The rules that every `Store` must keep, as tests for any framework. `openEmpty` is called once for
@@ -11,7 +22,14 @@ import { queryRules } from "./conformance/queries.js";
 export function storeConformance(
   openEmpty: () => Store | Promise<Store>,
 ): { name: string; run: () => Promise<void> }[] {
-  const rules = { ...journalRules, ...leaseRules, ...inboxRules, ...queryRules };
+  const rules = {
+    ...journalRules,
+    ...leaseRules,
+    ...inboxRules,
+    ...queryRules,
+    ...ifStoreHas("findChains", findChainsRules),
+    ...ifStoreHas("findRequests", findRequestsRules),
+  };
   return Object.entries(rules).map(([name, rule]) => ({
     name,
     async run() {

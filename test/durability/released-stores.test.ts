@@ -121,6 +121,14 @@ describe.each(COPIES)("what release 0.1.0 stored in $name", ({ connect, copy }) 
     expect(chain.result).toBe("delivered");
   });
 
+  test("its chains are found by their labels", async () => {
+    const runtime = runtimeFor({ store: connect(await copy()) });
+    const all = await runtime.list();
+    const { labels } = all.find((chain) => chain.labels.file);
+    const found = await runtime.list({ labels: { file: labels.file } });
+    expect(found).toEqual(all.filter((chain) => chain.labels.file === labels.file));
+  });
+
   test("a batch goes on, and repeats no row", async () => {
     const { folder, run, lines } = project();
     cpSync(fixture("tickets"), folder, { recursive: true });

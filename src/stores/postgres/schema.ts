@@ -1,3 +1,5 @@
+import { labelsTable } from "./labels.js";
+
 /** The tables whose rows belong to a chain, by its key in their column `chain`. */
 export const CHAIN_TABLES = [
   "entries",
@@ -210,7 +212,10 @@ const format2 = (s: string): string => `
     RETURN NULL;
   END $$;
   CREATE TRIGGER mark_posted AFTER INSERT ON ${s}.inbox
-    FOR EACH ROW EXECUTE FUNCTION ${s}.mark_posted();`;
+    FOR EACH ROW EXECUTE FUNCTION ${s}.mark_posted();
+
+  CREATE INDEX chains_by_creation ON ${s}.chains (created_at);
+  ${labelsTable(s, PLPGSQL)}`;
 
 /** Migration `n` takes a quoted schema from format `n` to `n + 1`. Never edit one that has been released. */
 export const MIGRATIONS: readonly ((schema: string) => string)[] = [

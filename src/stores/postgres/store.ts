@@ -7,6 +7,8 @@ import {
   chooseDue,
   type DueChain,
   type DueQuery,
+  type FindChainsQuery,
+  type FindRequestsQuery,
   type Lease,
   type ListQuery,
   type NewPost,
@@ -17,10 +19,10 @@ import {
   type StoredChain,
   type StoredPost,
 } from "../../journal/index.js";
-import { type SummaryRow, summaryOf } from "../summary-row.js";
 import type { Database } from "./database.js";
+import { selectChains, selectRequests } from "./listings.js";
 import { Notifications } from "./notifications.js";
-import { argumentsOf, type HeadRow, headColumns, headOf, SUMMARY } from "./rows.js";
+import { argumentsOf, type HeadRow, headColumns, headOf } from "./rows.js";
 import { CHAIN_TABLES, QUEUE } from "./schema.js";
 
 const PRUNE_BATCH = 200;
@@ -144,26 +146,20 @@ export class PostgresStore implements Store {
     return rows.map(({ id, data }) => [id, data]);
   }
 
-  /** Each call is planned with its values, so a filter that is not given costs nothing. */
-  async list(query: ListQuery): Promise<ChainSummary[]> {
-    const { status, flow, prefix, after, limit, newestFirst } = query;
-    const rows = await this.db.query<SummaryRow>(
-      `SELECT ${SUMMARY} FROM ${this.s}.chains c
-        WHERE ($1::smallint[] IS NULL OR status = ANY ($1)) AND ($2::text IS NULL OR flow = $2)
-          AND ($3::text IS NULL OR id LIKE $3)
-          AND ($4::text IS NULL OR key ${newestFirst ? "<" : ">"} ${this.keyOf("$4")})
-        ORDER BY key ${newestFirst ? "DESC" : ""} LIMIT $5`,
-      ...[status, flow, prefix ? `${prefix.replace(/[\\%_]/g, "\\$&")}%` : null, after, limit],
-    );
-    return rows.map(summaryOf);
+  list(query: ListQuery): Promise<ChainSummary[]> {
+    return this.findChains(query);
   }
 
-  requests({ now, flow, after = "", limit }: RequestQuery): Promise<string[]> {
-    const sql = `SELECT data AS value FROM ${this.s}.requests r
-      WHERE id > $1 AND (deadline IS NULL OR deadline > $2)
-        AND ($3::text IS NULL OR (SELECT flow FROM ${this.s}.chains WHERE key = r.chain) = $3)
-      ORDER BY id LIMIT $4`;
-    return this.column(sql, after, now, flow, limit);
+  findChains(query: FindChainsQuery): Promise<ChainSummary[]> {
+    return selectChains(this.db, query);
+  }
+
+  requests(query: RequestQuery): Promise<string[]> {
+    return this.findRequests(query);
+  }
+
+  findRequests(query: FindRequestsQuery): Promise<string[]> {
+    return selectRequests(this.db, query);
   }
 
   async due(query: DueQuery): Promise<string[]> {

@@ -1,5 +1,6 @@
 import { FlowError } from "../../core/errors.js";
 import { atomically, type Database } from "./driver.js";
+import { LABELS_TABLE } from "./labels.js";
 
 /** "Btnf", which marks the file as ours. */
 const APPLICATION_ID = 0x42746e66;
@@ -52,7 +53,9 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX chains_queued ON chains (flow, queue, wake_at)
     WHERE token IS NULL AND wake_at IS NOT NULL;
   DELETE FROM requests WHERE chain NOT IN (SELECT key FROM chains WHERE status < 10);
-  CREATE INDEX requests_by_chain ON requests (chain);`,
+  CREATE INDEX requests_by_chain ON requests (chain);
+  CREATE INDEX chains_by_creation ON chains (created_at);
+  ${LABELS_TABLE}`,
 ];
 
 function formatOf(database: Database, path: string, latest: number): number {

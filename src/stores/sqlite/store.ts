@@ -7,6 +7,8 @@ import {
   chooseDue,
   type DueChain,
   type DueQuery,
+  type FindChainsQuery,
+  type FindRequestsQuery,
   type Lease,
   type ListQuery,
   type NewPost,
@@ -16,9 +18,9 @@ import {
   type StoredChain,
   type StoredPost,
 } from "../../journal/index.js";
-import { type SummaryRow, summaryOf } from "../summary-row.js";
 import type { Connection } from "./connection.js";
 import type { Value } from "./driver.js";
+import { selectChains, selectRequests } from "./listings.js";
 import {
   APPEND,
   ENTRIES,
@@ -30,7 +32,6 @@ import {
   ORPHANED,
   placesOf,
   QUEUED,
-  SUMMARY,
 } from "./rows.js";
 
 const FINAL = ChainStatus.FINISHED_NORMAL;
@@ -170,33 +171,20 @@ export class SqliteStore implements Store {
     return rows.map(({ id, data }) => [id, data]);
   }
 
-  async list(query: ListQuery): Promise<ChainSummary[]> {
-    const { status, flow, prefix, after, limit = -1, newestFirst } = query;
-    const conditions = ["1"];
-    const values: Value[] = [];
-    const where = (condition: string, ...given: Value[]): void => {
-      conditions.push(condition);
-      values.push(...given);
-    };
-    if (status) where(`status IN (${status.map(() => "?")})`, ...status);
-    // With both, the status index is the narrower one.
-    if (flow !== undefined) where(status ? "+flow = ?" : "flow = ?", flow);
-    // No byte of UTF-8 is 0xff, so this bound is above every id with the prefix.
-    if (prefix) where("id >= ? AND id < ? || x'ff'", prefix, prefix);
-    if (after !== undefined) {
-      where(`key ${newestFirst ? "<" : ">"} (SELECT key FROM chains WHERE id = ?)`, after);
-    }
-    const sql = `SELECT ${SUMMARY} FROM chains WHERE ${conditions.join(" AND ")}
-      ORDER BY key ${newestFirst ? "DESC" : ""} LIMIT ?`;
-    return (await this.db.read(() => this.db.all<SummaryRow>(sql, ...values, limit))).map(
-      summaryOf,
-    );
+  list(query: ListQuery): Promise<ChainSummary[]> {
+    return this.findChains(query);
   }
 
-  requests({ now, flow, after = "", limit = -1 }: RequestQuery): Promise<string[]> {
-    const sql = `SELECT data FROM requests WHERE id > ?1 AND (deadline IS NULL OR deadline > ?2)
-      AND (?3 IS NULL OR (SELECT flow FROM chains WHERE key = chain) = ?3) ORDER BY id LIMIT ?4`;
-    return this.db.read(() => this.texts(sql, after, now, flow ?? null, limit));
+  findChains(query: FindChainsQuery): Promise<ChainSummary[]> {
+    return this.db.read(() => selectChains(this.db, query));
+  }
+
+  requests(query: RequestQuery): Promise<string[]> {
+    return this.findRequests(query);
+  }
+
+  findRequests(query: FindRequestsQuery): Promise<string[]> {
+    return this.db.read(() => selectRequests(this.db, query));
   }
 
   async due(query: DueQuery): Promise<string[]> {

@@ -4,6 +4,9 @@ import type { Commit, Lease, Store } from "../../journal/index.js";
 /** Rules by their wording. Each gets an empty store. */
 export type Rules = Record<string, (store: Store) => Promise<void>>;
 
+/** Rules for an optional method. They are run only on a store that has it. */
+export type OptionalRules = Record<string, (store: Required<Store>) => Promise<void>>;
+
 /** A lease that outlasts any test. One of 0 ms is expired at once, so no rule has to wait. */
 export const LONG = 600_000;
 export const T0 = 1_800_000_000_000;

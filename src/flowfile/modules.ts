@@ -20,7 +20,7 @@ const NEEDS_IMPORT =
   /ERR_REQUIRE_|ERR_PACKAGE_\w+_NOT_|Top-level await|import_meta|\.resolve is not a function/;
 
 /** Bun reads TypeScript by itself, and lacks the hooks that tsx needs. */
-const IS_BUN = process.versions.bun !== undefined;
+export const IS_BUN = process.versions.bun !== undefined;
 
 const configs = new Map<string, ReturnType<typeof readConfig>>();
 

@@ -249,3 +249,17 @@ describe(".env", () => {
     expect(stderr).toMatch(/^\S+\.env:2: This line is not NAME=value, so it sets nothing\.\n$/);
   });
 });
+
+test("on Bun, where a hook breaks the store's driver, require is left as it is", async () => {
+  const command = pathToFileURL(join(ROOT, "dist/cli/main.js"));
+  const { node } = project({
+    "f.mjs": `import Module from "node:module";
+      export default () => Module._resolveFilename === globalThis.original;`,
+    "bun.mjs": `import Module from "node:module";
+      globalThis.original = Module._resolveFilename;
+      process.versions.bun = "1.3.0";
+      process.argv.push("run", "f.mjs", "x");
+      await import("${command}");`,
+  });
+  expect((await node("bun.mjs").done).stdout).toBe("true\n");
+});

@@ -1,13 +1,13 @@
 import { createRequire, register } from "node:module";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
-import { type Exports, loadModule } from "../../flowfile/modules.js";
+import { type Exports, IS_BUN, loadModule } from "../../flowfile/modules.js";
 import { requiredExports, shareWithRequire } from "./interop.js";
 import { installRequireHooks } from "./require-hooks.js";
 
 /** The hooks are told what `require` has loaded, and tell what `import` has. */
 const { port1: hooks, port2: port } = new MessageChannel();
 
-installRequireHooks();
+if (!IS_BUN) installRequireHooks();
 // Node 26 warns of `register`, but tsx offers its hooks for several tsconfigs in no other form.
 const { noDeprecation } = process;
 process.noDeprecation = true;

@@ -227,6 +227,11 @@ class MemoryStore implements Store {
     return size - this.chains.size;
   }
 
+  async delete(chainId: string): Promise<void> {
+    const chain = this.chains.get(chainId);
+    if (chain && isFinal(chain.summary.status)) this.chains.delete(chainId);
+  }
+
   async close(): Promise<void> {}
 }
 

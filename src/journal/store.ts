@@ -189,5 +189,7 @@ export interface Store {
   findChains?(query: FindChainsQuery): Promise<ChainSummary[]>;
   /** Optional: `requests` of the chains that have some labels. */
   findRequests?(query: FindRequestsQuery): Promise<string[]>;
+  /** Optional: erases a chain with all that it stored, durably. Does nothing unless it is final. */
+  delete?(chainId: string): Promise<void>;
   close(): Promise<void>;
 }

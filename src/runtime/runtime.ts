@@ -27,6 +27,7 @@ import {
 import { checkLabels, checkStoredName, isStorable } from "./arguments.js";
 import { findMisfits, type Misfit } from "./check.js";
 import { Control } from "./control.js";
+import { deleteChain } from "./delete-chain.js";
 import { drainTime } from "./draining.js";
 import { Leases } from "./leases.js";
 import { type ListOptions, listChains, listRequests, type RequestsOptions } from "./listings.js";
@@ -191,6 +192,14 @@ export class Runtime<F extends Flows = Flows> {
     return this.#storage.store.prune(
       this.#storage.now() - toMilliseconds(options.olderThan, "olderThan"),
     );
+  }
+
+  /**
+   * Erases a chain with all that it stored, and resolves to false if there is none. An unfinished one
+   * is cancelled first. If that leaves undos still to run, it rejects and erases nothing.
+   */
+  delete(id: string): Promise<boolean> {
+    return deleteChain(this.#storage, id, () => this.open(id));
   }
 
   /** Starts a worker, which fires timers and runs the chains that are queued, answered or orphaned. */

@@ -1,4 +1,5 @@
 import type { Store } from "../journal/index.js";
+import { deleteRules } from "./conformance/deleting.js";
 import { findChainsRules, findRequestsRules } from "./conformance/finding.js";
 import { inboxRules } from "./conformance/inbox.js";
 import { journalRules } from "./conformance/journal.js";
@@ -29,6 +30,7 @@ export function storeConformance(
     ...queryRules,
     ...ifStoreHas("findChains", findChainsRules),
     ...ifStoreHas("findRequests", findRequestsRules),
+    ...ifStoreHas("delete", deleteRules),
   };
   return Object.entries(rules).map(([name, rule]) => ({
     name,

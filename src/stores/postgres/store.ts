@@ -1,5 +1,4 @@
 import { randomId } from "../../core/ids.js";
-import { ChainStatus } from "../../core/status.js";
 import {
   type ChainHead,
   type ChainSummary,
@@ -20,12 +19,11 @@ import {
   type StoredPost,
 } from "../../journal/index.js";
 import type { Database } from "./database.js";
+import { eraseChain, pruneChains } from "./erase.js";
 import { selectChains, selectRequests } from "./listings.js";
 import { Notifications } from "./notifications.js";
 import { argumentsOf, type HeadRow, headColumns, headOf } from "./rows.js";
-import { CHAIN_TABLES, QUEUE } from "./schema.js";
-
-const PRUNE_BATCH = 200;
+import { QUEUE } from "./schema.js";
 
 type CommitResult = Awaited<ReturnType<Store["commit"]>>;
 type LoadRow = HeadRow &
@@ -177,24 +175,13 @@ export class PostgresStore implements Store {
     return chooseDue(heads, query);
   }
 
-  /** In batches, so that no transaction is long. */
-  async prune(before: number): Promise<number> {
-    const { s } = this;
-    const deletes = CHAIN_TABLES.map(
-      (table) =>
-        `of_${table} AS (DELETE FROM ${s}.${table} WHERE chain = ANY (ARRAY(SELECT key FROM gone)))`,
-    );
-    const sql = `WITH gone AS (
-        DELETE FROM ${s}.chains WHERE key = ANY (ARRAY(
-          SELECT key FROM ${s}.chains WHERE status >= ${ChainStatus.FINISHED_NORMAL}
-            AND updated_at <= $1 LIMIT ${PRUNE_BATCH} FOR UPDATE SKIP LOCKED
-        )) RETURNING key
-      ), ${deletes.join(", ")} SELECT count(*) AS value FROM gone`;
-    for (let total = 0; ; ) {
-      const [count = 0] = await this.column<number>(sql, before);
-      total += count;
-      if (count < PRUNE_BATCH) return total;
-    }
+  prune(before: number): Promise<number> {
+    return pruneChains(this.db, before);
+  }
+
+  async delete(chainId: string): Promise<void> {
+    await eraseChain(this.db, chainId);
+    this.notifications.announce(chainId);
   }
 
   watch(listener: (chainId: string) => void): () => void {

@@ -7,6 +7,7 @@ import { SUMMARY } from "./rows.js";
 
 /** Counting this many chains of a label is enough to tell a rare label from a common one. */
 const COMMON = 2000;
+const BY_CREATION = "chains INDEXED BY chains_by_creation";
 
 type Pair = [name: string, value: string];
 
@@ -49,7 +50,7 @@ export function selectChains(db: Connection, query: FindChainsQuery): ChainSumma
     [source, key] = ["labels l CROSS JOIN chains ON key = l.chain", "l.chain"];
     where.add("l.name = ? AND l.value = ?", ...rarest);
   } else if (since !== undefined || until !== undefined) {
-    source = "chains INDEXED BY chains_by_creation";
+    source = BY_CREATION;
   }
   for (const pair of others) where.add(hasLabel(key), ...pair);
   if (status) where.add(`status IN (${status.map(() => "?")})`, ...status);
@@ -61,10 +62,12 @@ export function selectChains(db: Connection, query: FindChainsQuery): ChainSumma
   where.add("created_at < ?", until);
   where.add(`${key} ${newestFirst ? "<" : ">"} (SELECT key FROM chains WHERE id = ?)`, after);
   const order = newestFirst ? "DESC" : "";
-  // The keys are chosen first, so that a sort reads only an index and not whole rows.
-  const sql = `SELECT ${SUMMARY} FROM chains WHERE key IN
-    (SELECT ${key} FROM ${source} WHERE ${where.sql} ORDER BY ${key} ${order} LIMIT ?)
-    ORDER BY key ${order}`;
+  const matches = `FROM ${source} WHERE ${where.sql} ORDER BY ${key} ${order} LIMIT ?`;
+  // A period must be sorted. Its keys are chosen first, so that the sort reads only the index.
+  const sql =
+    source === BY_CREATION
+      ? `SELECT ${SUMMARY} FROM chains WHERE key IN (SELECT key ${matches}) ORDER BY key ${order}`
+      : `SELECT ${SUMMARY} ${matches}`;
   return db.all<SummaryRow>(sql, ...where.values, limit).map(summaryOf);
 }
 

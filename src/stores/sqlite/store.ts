@@ -1,4 +1,3 @@
-import { waitAtMost } from "../../core/promises.js";
 import { ChainStatus, isFinal } from "../../core/status.js";
 import {
   type ChainHead,
@@ -20,6 +19,7 @@ import {
 } from "../../journal/index.js";
 import type { Connection } from "./connection.js";
 import type { Value } from "./driver.js";
+import { eraseChain, pruneChains } from "./erase.js";
 import { selectChains, selectRequests } from "./listings.js";
 import {
   APPEND,
@@ -35,7 +35,6 @@ import {
 } from "./rows.js";
 
 const FINAL = ChainStatus.FINISHED_NORMAL;
-const PRUNE_BATCH = 200;
 
 function isOnlyAnEntry(commit: Commit): boolean {
   const { blobs, memory, opened, closed, release, progressed, durable } = commit;
@@ -198,27 +197,12 @@ export class SqliteStore implements Store {
     return chooseDue(heads, query);
   }
 
-  /** In batches, so that other processes get the write lock in between. */
-  async prune(before: number): Promise<number> {
-    const { db } = this;
-    const sql = `SELECT key FROM chains WHERE status >= ${FINAL} AND updated_at <= ? LIMIT ${PRUNE_BATCH}`;
-    for (let total = 0; ; await waitAtMost(1)) {
-      const count = await db.transaction("write", () => {
-        const chains = db.all<{ key: number }>(sql, before);
-        for (const { key } of chains) {
-          for (const table of ["entries", "blobs", "inbox"]) {
-            db.run(`DELETE FROM ${table} WHERE ${placesOf("?1")}`, key);
-          }
-          for (const table of ["memory", "snapshots", "requests"]) {
-            db.run(`DELETE FROM ${table} WHERE chain = ?`, key);
-          }
-          db.run("DELETE FROM chains WHERE key = ?", key);
-        }
-        return chains.length;
-      });
-      total += count;
-      if (count < PRUNE_BATCH) return total;
-    }
+  prune(before: number): Promise<number> {
+    return pruneChains(this.db, before);
+  }
+
+  delete(chainId: string): Promise<void> {
+    return eraseChain(this.db, chainId);
   }
 
   async close(): Promise<void> {

@@ -62,10 +62,13 @@ export type {
   MemoryRow,
   NewPost,
   RequestQuery,
+  StatsGroup,
+  StatsQuery,
   Store,
   StoredChain,
   StoredPost,
   StoredRequest,
+  UsageSums,
 } from "./journal/index.js";
 export { memoryStore } from "./journal/index.js";
 export type { Worker } from "./runtime/index.js";

@@ -19,8 +19,12 @@ export type {
   MemoryRow,
   NewPost,
   RequestQuery,
+  StatsGroup,
+  StatsQuery,
   Store,
   StoredChain,
   StoredPost,
   StoredRequest,
+  UsageSums,
 } from "./store.js";
+export { addSums, DAY_MS, noSums } from "./usage-sums.js";

@@ -24,6 +24,7 @@ import { OwnFacts } from "./own-facts.js";
 import { restore } from "./restore.js";
 import type { ChainHead, Commit, Lease, Store, StoredChain } from "./store.js";
 import { readTraces } from "./trace.js";
+import { sumsOf } from "./usage-sums.js";
 import { Values } from "./values.js";
 
 /** Streamed pieces gather this long before they are stored, unless something else is due. */
@@ -63,6 +64,8 @@ export class Journal implements Recorder {
   /** The chain's row as this journal last read or wrote it. */
   private row = { entries: 0, status: ChainStatus.READY, createdAt: 0 };
   private lastFrame = 0;
+  /** How many model calls the store's sums hold. A chain from format 1 has no sums yet. */
+  private summedCalls: number | undefined;
   private sizes = { snapshot: 0, tail: 0 };
   /** The store counts takeovers against this chain, which its next progress must clear. */
   private isTakenOver = false;
@@ -112,6 +115,7 @@ export class Journal implements Recorder {
     this.execution.restore({ ...saved, facts: this.ownFacts.takeFrom(facts) });
     this.row = { entries: head.entries, status: head.status, createdAt: head.createdAt };
     this.lastFrame = lastFrame;
+    this.summedCalls = stored.usage?.calls;
     const tailSize = tail.reduce((size, text) => size + text.length, 0);
     this.sizes = { snapshot: snapshot?.length ?? 0, tail: tailSize };
   }
@@ -293,6 +297,9 @@ export class Journal implements Recorder {
     commit.position = this.row.entries + 1;
     commit.entry = batch.toEntry(seq, lastFrame, values);
     commit.at = execution.clock.now();
+    const { calls } = execution.facts.usage;
+    if (calls !== this.summedCalls) commit.usage = sumsOf(execution);
+    this.summedCalls = calls;
 
     // Each snapshot is paid for by a tail at least as large, so their cost for each entry stays flat.
     sizes.tail += commit.entry.length;

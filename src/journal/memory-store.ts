@@ -12,11 +12,15 @@ import type {
   MemoryRow,
   NewPost,
   RequestQuery,
+  StatsGroup,
+  StatsQuery,
   Store,
   StoredChain,
   StoredPost,
   StoredRequest,
+  UsageSums,
 } from "./store.js";
+import { addSums, DAY_MS, noSums } from "./usage-sums.js";
 
 interface Held {
   summary: ChainSummary;
@@ -29,6 +33,7 @@ interface Held {
   requests: Map<string, StoredRequest>;
   posts: StoredPost[];
   lastPost: number;
+  usage?: UsageSums;
 }
 
 function summaryOf({ summary }: Held): ChainSummary {
@@ -73,6 +78,7 @@ function write(chain: Held, commit: Commit): "kept" | "released" {
   if (read > 0) chain.posts = chain.posts.filter(({ number }) => number > read);
   if (snapshot !== undefined) chain.snapshot = { position, data: snapshot };
   if (status !== undefined) Object.assign(chain.summary, { status, updatedAt: commit.at });
+  if (commit.usage) chain.usage = { ...commit.usage };
   if (commit.progressed) chain.takeovers = 0;
   if (release && isFinal(chain.summary.status)) chain.posts = [];
   if (!release || chain.posts.length > 0) return "kept";
@@ -159,6 +165,7 @@ class MemoryStore implements Store {
       tail: chain.entries.slice(chain.snapshot?.position ?? 0),
       memory: [...chain.memory.values()].flat(),
       posts: [...chain.posts],
+      ...(chain.usage && { usage: { ...chain.usage } }),
     };
   }
 
@@ -230,6 +237,29 @@ class MemoryStore implements Store {
   async delete(chainId: string): Promise<void> {
     const chain = this.chains.get(chainId);
     if (chain && isFinal(chain.summary.status)) this.chains.delete(chainId);
+  }
+
+  async stats(query: StatsQuery): Promise<StatsGroup[]> {
+    const groups = new Map<string, StatsGroup>();
+    for (const chain of this.chains.values()) {
+      if (!passes(chain, query)) continue;
+      const { flow, status, createdAt } = chain.summary;
+      const day = Math.floor(createdAt / DAY_MS);
+      const id = `${day} ${status} ${flow}`;
+      const group = groups.get(id) ?? {
+        flow,
+        day,
+        status,
+        chains: 0,
+        unrecorded: 0,
+        usage: noSums(),
+      };
+      groups.set(id, group);
+      group.chains++;
+      if (chain.usage) addSums(group.usage, chain.usage);
+      else group.unrecorded++;
+    }
+    return [...groups.values()];
   }
 
   async close(): Promise<void> {}

@@ -41,6 +41,19 @@ export interface StoredRequest {
   data: string;
 }
 
+/** The sums of the figures that model calls reported. */
+export interface UsageSums {
+  calls: number;
+  inputTokens: number;
+  outputTokens: number;
+  totalTokens: number;
+  cost: number;
+  /** How many of `calls` are left out of the tokens, since they reported none. */
+  uncounted: number;
+  /** How many of `calls` are left out of `cost`, since they had no price or no tokens. */
+  unpriced: number;
+}
+
 /** One atomic write. All text in it is free of NUL and of lone surrogates. */
 export interface Commit {
   /** The journal's next entry, and its number, which counts from 1. */
@@ -58,6 +71,8 @@ export interface Commit {
   /** The state as of this entry. Replaces the previous snapshot. */
   snapshot?: string;
   status?: ChainStatus;
+  /** Replaces the chain's sums. A store without `stats` ignores it. */
+  usage?: UsageSums;
   /** Sets the count of takeovers back to zero. */
   progressed?: boolean;
   /** Must survive a power cut. */
@@ -94,6 +109,8 @@ export interface StoredChain {
   /** In the order written. */
   memory: MemoryRow[];
   posts: StoredPost[];
+  /** The latest that a commit gave, in a store with `stats`. */
+  usage?: UsageSums;
 }
 
 export interface ListQuery {
@@ -125,6 +142,20 @@ export interface FindChainsQuery extends ListQuery {
 }
 
 export interface FindRequestsQuery extends RequestQuery, Pick<FindChainsQuery, "labels"> {}
+
+export interface StatsQuery extends Pick<FindChainsQuery, "flow" | "since" | "until"> {}
+
+/** The chains of one flow, day and status. */
+export interface StatsGroup {
+  flow: string;
+  /** When they were created, in whole days since the epoch. */
+  day: number;
+  status: ChainStatus;
+  chains: number;
+  /** How many of them no commit has given `usage`. */
+  unrecorded: number;
+  usage: UsageSums;
+}
 
 export interface DueQuery {
   now: number;
@@ -191,5 +222,7 @@ export interface Store {
   findRequests?(query: FindRequestsQuery): Promise<string[]>;
   /** Optional: erases a chain with all that it stored, durably. Does nothing unless it is final. */
   delete?(chainId: string): Promise<void>;
+  /** Optional: the groups that have chains, in any order. */
+  stats?(query: StatsQuery): Promise<StatsGroup[]>;
   close(): Promise<void>;
 }

@@ -33,6 +33,7 @@ import { Leases } from "./leases.js";
 import { type ListOptions, listChains, listRequests, type RequestsOptions } from "./listings.js";
 import type { DrainOptions, Engine, Scheduler, Worker, WorkOptions } from "./scheduler.js";
 import type { Services } from "./services.js";
+import { readStats, type StatsOptions, type StatsRow } from "./stats.js";
 import { chainNotFound, Storage } from "./storage.js";
 import { runIfFree, StoredHost } from "./stored-host.js";
 import { type TickOptions, tick } from "./tick.js";
@@ -178,6 +179,16 @@ export class Runtime<F extends Flows = Flows> {
   /** Every open question, oldest first. `after` is the last request id of the previous page. */
   requests(options: RequestsOptions = {}): Promise<InputRequest[]> {
     return listRequests(this.#storage, options);
+  }
+
+  /**
+   * Counts chains and sums their usage, without opening any.
+   *
+   * @example
+   * await runtime.stats({ by: ["day", "flow"], since: new Date("2027-01-01") });
+   */
+  stats(options: StatsOptions = {}): Promise<StatsRow[]> {
+    return readStats(this.#storage, options);
   }
 
   /** The unfinished chains of this runtime's flows that it could not resume. It writes nothing. */

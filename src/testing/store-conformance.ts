@@ -5,6 +5,7 @@ import { inboxRules } from "./conformance/inbox.js";
 import { journalRules } from "./conformance/journal.js";
 import { leaseRules } from "./conformance/leases.js";
 import { queryRules } from "./conformance/queries.js";
+import { statsRules } from "./conformance/stats.js";
 import type { OptionalRules, Rules } from "./conformance/support.js";
 
 /** A store without `method` passes these rules untried. */
@@ -31,6 +32,7 @@ export function storeConformance(
     ...ifStoreHas("findChains", findChainsRules),
     ...ifStoreHas("findRequests", findRequestsRules),
     ...ifStoreHas("delete", deleteRules),
+    ...ifStoreHas("stats", statsRules),
   };
   return Object.entries(rules).map(([name, rule]) => ({
     name,

@@ -129,6 +129,17 @@ describe.each(COPIES)("what release 0.1.0 stored in $name", ({ connect, copy }) 
     expect(found).toEqual(all.filter((chain) => chain.labels.file === labels.file));
   });
 
+  test("stats leaves out each chain's usage until the chain is next written", async () => {
+    const runtime = runtimeFor({ store: connect(await copy()) });
+    const chains = (await runtime.list()).length;
+    expect(await runtime.stats()).toMatchObject([{ chains, unrecorded: chains }]);
+    const chain = await runtime.open("approval");
+    await chain.cancel();
+    const { calls } = chain.usage;
+    expect(calls).toBeGreaterThan(0);
+    expect(await runtime.stats()).toMatchObject([{ unrecorded: chains - 1, usage: { calls } }]);
+  });
+
   test("a batch goes on, and repeats no row", async () => {
     const { folder, run, lines } = project();
     cpSync(fixture("tickets"), folder, { recursive: true });

@@ -1,4 +1,5 @@
 import type { Store, StoredChain, StoredRequest } from "../../journal/index.js";
+import { USAGE, usageValues } from "../usage-columns.js";
 import type { Query } from "./pool.js";
 
 /** Stands for the lease of a process that died, so that a worker takes the chain over. */
@@ -30,6 +31,11 @@ export async function insertChain(query: Query, given: ChainToInsert): Promise<v
     ...[head.id, head.flow, JSON.stringify(head.labels), head.createdAt, origin],
     ...[head.status, head.updatedAt, head.wakeAt, lastPost],
     head.lease === "none" ? null : COPIED_LEASE,
+  );
+  const sums = usageValues(chain.usage);
+  await query(
+    `UPDATE ${s}.chains SET (${USAGE}) = (${sums.map((_, index) => `$${index + 2}`)}) WHERE key = $1`,
+    ...[row?.key, ...sums],
   );
   /** `columns` is the table's, after `chain`, with their types. */
   const insert = async (table: string, columns: string, rows: readonly object[]): Promise<void> => {

@@ -1,7 +1,15 @@
 // Each query is planned with its values, so a filter that is not given costs nothing.
 
-import type { ChainSummary, FindChainsQuery, FindRequestsQuery } from "../../journal/index.js";
+import {
+  type ChainSummary,
+  DAY_MS,
+  type FindChainsQuery,
+  type FindRequestsQuery,
+  type StatsGroup,
+  type StatsQuery,
+} from "../../journal/index.js";
 import { type SummaryRow, summaryOf } from "../summary-row.js";
+import { type GroupRow, groupOf, TOTALS } from "../usage-columns.js";
 import type { Database } from "./database.js";
 import { digestsOf } from "./labels.js";
 import { SUMMARY } from "./rows.js";
@@ -46,4 +54,18 @@ export async function selectRequests(db: Database, query: FindRequestsQuery): Pr
     ...[after, now, flow, limit, ...digests],
   );
   return rows.map(({ data }) => data);
+}
+
+export async function selectStats(
+  db: Database,
+  { flow, since, until }: StatsQuery,
+): Promise<StatsGroup[]> {
+  const rows = await db.query<GroupRow>(
+    `SELECT flow, floor(created_at / ${DAY_MS}) AS day, status, ${TOTALS} FROM ${db.schema}.chains
+      WHERE ($1::text IS NULL OR flow = $1)
+        AND ($2::float8 IS NULL OR created_at >= $2) AND ($3::float8 IS NULL OR created_at < $3)
+      GROUP BY day, status, flow`,
+    ...[flow, since, until],
+  );
+  return rows.map(groupOf);
 }

@@ -1,3 +1,4 @@
+import { USAGE_COLUMNS } from "../usage-columns.js";
 import { labelsTable } from "./labels.js";
 
 /** The tables whose rows belong to a chain, by its key in their column `chain`. */
@@ -70,17 +71,14 @@ const tables = (s: string): string => `
 const PLPGSQL = "LANGUAGE plpgsql SET enable_seqscan = off";
 
 /**
- * Each write is one function call, so it takes one round trip and no lock waits on a client. All
- * lock the chain's row first, which puts commits, posts and claims in one order. `extra` is a
- * `Commit` without its position and entry, and is null for a plain step. 10 is the first final status.
+ * The function that writes a commit. The chain's row is updated when `extra` has one of `keys`, and
+ * `columns` are the assignments that a later format adds to that update.
  */
-const functions = (s: string): string => `
-  CREATE FUNCTION ${s}.make_durable() RETURNS text LANGUAGE sql AS $$
-    SELECT set_config('synchronous_commit', 'on', true)
-      WHERE current_setting('synchronous_commit') = 'off'
-  $$;
-
-  CREATE FUNCTION ${s}.write(k bigint, holder text, place integer, entry text, extra jsonb)
+const write = (
+  s: string,
+  keys: string,
+  columns = "",
+): string => `FUNCTION ${s}.write(k bigint, holder text, place integer, entry text, extra jsonb)
   RETURNS text ${PLPGSQL} AS $$
   DECLARE
     item jsonb;
@@ -121,8 +119,8 @@ const functions = (s: string): string => `
       IF extra ? 'release' THEN
         releases := NOT EXISTS (SELECT FROM ${s}.inbox WHERE chain = k);
       END IF;
-      IF releases OR extra ?| '{status,progressed}' THEN
-        UPDATE ${s}.chains SET
+      IF releases OR extra ?| '{${keys}}' THEN
+        UPDATE ${s}.chains SET ${columns}
           status = coalesce(new_status, status),
           updated_at = CASE WHEN new_status IS NULL THEN updated_at ELSE (extra->>'at')::float8 END,
           takeovers = CASE WHEN extra ? 'progressed' THEN 0 ELSE takeovers END,
@@ -134,7 +132,20 @@ const functions = (s: string): string => `
     END IF;
     INSERT INTO ${s}.entries VALUES (k, place, entry, CASE WHEN releases THEN holder END);
     RETURN CASE WHEN releases THEN 'released' ELSE 'kept' END;
-  END $$;
+  END $$;`;
+
+/**
+ * Each write is one function call, so it takes one round trip and no lock waits on a client. All
+ * lock the chain's row first, which puts commits, posts and claims in one order. `extra` is a
+ * `Commit` without its position and entry, and is null for a plain step. 10 is the first final status.
+ */
+const functions = (s: string): string => `
+  CREATE FUNCTION ${s}.make_durable() RETURNS text LANGUAGE sql AS $$
+    SELECT set_config('synchronous_commit', 'on', true)
+      WHERE current_setting('synchronous_commit') = 'off'
+  $$;
+
+  CREATE ${write(s, "status,progressed")}
 
   CREATE FUNCTION ${s}.create_chain(
     chain_id text, flow_name text, label_text text, nonce text, holder text, lease_ms float8,
@@ -198,6 +209,10 @@ const functions = (s: string): string => `
 /** The `Queue` of a chain that nobody holds. A query must spell it as its index does. */
 export const QUEUE = "CASE WHEN posted THEN 1 WHEN status = 0 THEN 3 ELSE 2 END";
 
+const SET_USAGE = USAGE_COLUMNS.map(
+  ([field, column]) => `${column} = coalesce((extra->'usage'->>'${field}')::float8, ${column}),`,
+).join(" ");
+
 /** `posted` is set while a chain that nobody holds has unread posts. */
 const format2 = (s: string): string => `
   ALTER TABLE ${s}.chains ADD COLUMN posted boolean NOT NULL DEFAULT false;
@@ -214,6 +229,8 @@ const format2 = (s: string): string => `
   CREATE TRIGGER mark_posted AFTER INSERT ON ${s}.inbox
     FOR EACH ROW EXECUTE FUNCTION ${s}.mark_posted();
 
+  ALTER TABLE ${s}.chains ${USAGE_COLUMNS.map(([, column]) => `ADD COLUMN ${column} float8`)};
+  CREATE OR REPLACE ${write(s, "status,progressed,usage", SET_USAGE)}
   CREATE INDEX chains_by_creation ON ${s}.chains (created_at);
   ${labelsTable(s, PLPGSQL)}`;
 

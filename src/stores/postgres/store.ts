@@ -14,19 +14,23 @@ import {
   Queue,
   queuesOf,
   type RequestQuery,
+  type StatsGroup,
+  type StatsQuery,
   type Store,
   type StoredChain,
   type StoredPost,
 } from "../../journal/index.js";
+import { USAGE, type UsageRow, usageOf } from "../usage-columns.js";
 import type { Database } from "./database.js";
 import { eraseChain, pruneChains } from "./erase.js";
-import { selectChains, selectRequests } from "./listings.js";
+import { selectChains, selectRequests, selectStats } from "./listings.js";
 import { Notifications } from "./notifications.js";
 import { argumentsOf, type HeadRow, headColumns, headOf } from "./rows.js";
 import { QUEUE } from "./schema.js";
 
 type CommitResult = Awaited<ReturnType<Store["commit"]>>;
 type LoadRow = HeadRow &
+  UsageRow &
   Pick<StoredChain, "tail" | "memory" | "posts"> & { snapshot: string | null };
 
 export class PostgresStore implements Store {
@@ -116,7 +120,7 @@ export class PostgresStore implements Store {
   async load(chainId: string): Promise<StoredChain | undefined> {
     const { s } = this;
     const [row] = await this.db.query<LoadRow>(
-      `SELECT ${headColumns(s)}, shot.data AS snapshot,
+      `SELECT ${headColumns(s)}, ${USAGE}, shot.data AS snapshot,
         to_json(ARRAY(SELECT data FROM ${s}.entries
           WHERE chain = c.key AND position > coalesce(shot.position, 0) ORDER BY position)) AS tail,
         to_json(ARRAY(SELECT json_build_object('key', key, 'value', value, 'append', append)
@@ -128,7 +132,14 @@ export class PostgresStore implements Store {
     );
     if (!row) return undefined;
     const { snapshot, tail, memory, posts } = row;
-    return { head: headOf(row), snapshot: snapshot ?? undefined, tail, memory, posts };
+    return {
+      head: headOf(row),
+      snapshot: snapshot ?? undefined,
+      tail,
+      memory,
+      posts,
+      ...usageOf(row),
+    };
   }
 
   entries(chainId: string, after: number, limit: number): Promise<string[]> {
@@ -158,6 +169,10 @@ export class PostgresStore implements Store {
 
   findRequests(query: FindRequestsQuery): Promise<string[]> {
     return selectRequests(this.db, query);
+  }
+
+  stats(query: StatsQuery): Promise<StatsGroup[]> {
+    return selectStats(this.db, query);
   }
 
   async due(query: DueQuery): Promise<string[]> {

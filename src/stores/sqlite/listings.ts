@@ -1,5 +1,13 @@
-import type { ChainSummary, FindChainsQuery, FindRequestsQuery } from "../../journal/index.js";
+import {
+  type ChainSummary,
+  DAY_MS,
+  type FindChainsQuery,
+  type FindRequestsQuery,
+  type StatsGroup,
+  type StatsQuery,
+} from "../../journal/index.js";
 import { type SummaryRow, summaryOf } from "../summary-row.js";
+import { type GroupRow, groupOf, TOTALS } from "../usage-columns.js";
 import type { Connection } from "./connection.js";
 import type { Value } from "./driver.js";
 import { pairsIn } from "./labels.js";
@@ -80,4 +88,14 @@ export function selectRequests(db: Connection, query: FindRequestsQuery): string
   for (const pair of rarestFirst(db, query.labels)) where.add(hasLabel("r.chain"), ...pair);
   const sql = `SELECT data FROM requests r WHERE ${where.sql} ORDER BY id LIMIT ?`;
   return db.all<{ data: string }>(sql, ...where.values, limit).map(({ data }) => data);
+}
+
+export function selectStats(db: Connection, { flow, since, until }: StatsQuery): StatsGroup[] {
+  const where = new Conditions();
+  where.add("flow = ?", flow);
+  where.add("created_at >= ?", since);
+  where.add("created_at < ?", until);
+  const sql = `SELECT flow, CAST(created_at / ${DAY_MS} AS INTEGER) AS day, status, ${TOTALS}
+    FROM ${(since ?? until) === undefined ? "chains" : BY_CREATION} WHERE ${where.sql} GROUP BY day, status, flow`;
+  return db.all<GroupRow>(sql, ...where.values).map(groupOf);
 }

@@ -1,4 +1,5 @@
 import { FlowError } from "../../core/errors.js";
+import { USAGE_COLUMNS } from "../usage-columns.js";
 import { atomically, type Database } from "./driver.js";
 import { LABELS_TABLE } from "./labels.js";
 
@@ -54,6 +55,7 @@ export const MIGRATIONS: readonly string[] = [
     WHERE token IS NULL AND wake_at IS NOT NULL;
   DELETE FROM requests WHERE chain NOT IN (SELECT key FROM chains WHERE status < 10);
   CREATE INDEX requests_by_chain ON requests (chain);
+  ${USAGE_COLUMNS.map(([, column]) => `ALTER TABLE chains ADD COLUMN ${column} NUMERIC;`).join("\n")}
   CREATE INDEX chains_by_creation ON chains (created_at);
   ${LABELS_TABLE}`,
 ];

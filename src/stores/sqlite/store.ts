@@ -13,14 +13,17 @@ import {
   type NewPost,
   queuesOf,
   type RequestQuery,
+  type StatsGroup,
+  type StatsQuery,
   type Store,
   type StoredChain,
   type StoredPost,
 } from "../../journal/index.js";
+import { USAGE, type UsageRow, usageOf, usageValues } from "../usage-columns.js";
 import type { Connection } from "./connection.js";
 import type { Value } from "./driver.js";
 import { eraseChain, pruneChains } from "./erase.js";
-import { selectChains, selectRequests } from "./listings.js";
+import { selectChains, selectRequests, selectStats } from "./listings.js";
 import {
   APPEND,
   ENTRIES,
@@ -35,10 +38,12 @@ import {
 } from "./rows.js";
 
 const FINAL = ChainStatus.FINISHED_NORMAL;
+const SET_USAGE = `UPDATE chains SET (${USAGE}) = (${USAGE.replace(/\w+/g, "?")}) WHERE key = ?`;
 
 function isOnlyAnEntry(commit: Commit): boolean {
-  const { blobs, memory, opened, closed, release, progressed, durable } = commit;
-  if (blobs || memory || opened || closed || release || progressed || durable) return false;
+  const { blobs, memory, opened, closed, release, progressed, durable, usage } = commit;
+  if (blobs || memory || opened || closed || release || progressed || durable || usage)
+    return false;
   return commit.read === undefined && commit.snapshot === undefined && commit.status === undefined;
 }
 
@@ -153,6 +158,7 @@ export class SqliteStore implements Store {
         tail: position < row.entries ? this.texts(ENTRIES, chainId, position, row.entries) : [],
         memory: memory.map(({ key, value, append }) => ({ key, value, append: append === 1 })),
         posts: row.unread ? this.posts([chainId]) : [],
+        ...usageOf(db.get(`SELECT ${USAGE} FROM chains WHERE key = ?`, row.key) as UsageRow),
       };
     });
   }
@@ -184,6 +190,10 @@ export class SqliteStore implements Store {
 
   findRequests(query: FindRequestsQuery): Promise<string[]> {
     return this.db.read(() => selectRequests(this.db, query));
+  }
+
+  stats(query: StatsQuery): Promise<StatsGroup[]> {
+    return this.db.read(() => selectStats(this.db, query));
   }
 
   async due(query: DueQuery): Promise<string[]> {
@@ -254,6 +264,7 @@ export class SqliteStore implements Store {
     if (snapshot !== undefined)
       db.run("REPLACE INTO snapshots VALUES (?, ?, ?)", key, position, snapshot);
     if (status !== undefined) this.setStatus(key, status, commit.at);
+    if (commit.usage) db.run(SET_USAGE, ...usageValues(commit.usage), key);
     if (commit.progressed)
       db.run("UPDATE chains SET takeovers = 0 WHERE key = ? AND takeovers > 0", key);
     const read = release && status !== undefined && isFinal(status) ? 0xffffffff : commit.read;

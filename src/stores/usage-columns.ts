@@ -1,0 +1,38 @@
+import type { StatsGroup, UsageSums } from "../journal/index.js";
+
+/** The columns of `chains` that hold its `UsageSums`. They are null until a commit gives them. */
+export const USAGE_COLUMNS: readonly (readonly [field: keyof UsageSums, column: string])[] = [
+  ["calls", "calls"],
+  ["inputTokens", "input_tokens"],
+  ["outputTokens", "output_tokens"],
+  ["totalTokens", "total_tokens"],
+  ["cost", "cost"],
+  ["uncounted", "uncounted"],
+  ["unpriced", "unpriced"],
+];
+
+export type UsageRow = Record<string, unknown>;
+export type GroupRow = UsageRow & Omit<StatsGroup, "usage">;
+
+export const USAGE = USAGE_COLUMNS.map(([, column]) => column).join(", ");
+
+/** The columns of a `GroupRow` other than its keys. */
+export const TOTALS = `count(*) AS chains, count(*) - count(calls) AS unrecorded,
+  ${USAGE_COLUMNS.map(([, column]) => `coalesce(sum(${column}), 0) AS ${column}`).join(", ")}`;
+
+/** In the order of `USAGE`. */
+export function usageValues(usage: UsageSums | undefined): (number | null)[] {
+  return USAGE_COLUMNS.map(([field]) => usage?.[field] ?? null);
+}
+
+/** To be spread into a `StoredChain`. */
+export function usageOf(row: UsageRow): { usage?: UsageSums } {
+  if (row.calls === null) return {};
+  const entries = USAGE_COLUMNS.map(([field, column]) => [field, row[column]]);
+  return { usage: Object.fromEntries(entries) };
+}
+
+export function groupOf(row: GroupRow): StatsGroup {
+  const { flow, day, status, chains, unrecorded } = row;
+  return { flow, day, status, chains, unrecorded, usage: usageOf(row).usage as UsageSums };
+}

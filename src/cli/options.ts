@@ -37,3 +37,20 @@ export function duration(text: string): number {
     throw new InvalidArgumentError("It must be a time with a unit, such as 90s, 12h or 30d.");
   }
 }
+
+/** Reads an option's value as a time: a date, in UTC unless it names an offset, or so long ago. */
+export function moment(text: string): number {
+  const [, day, time = "T00:00", zone = "Z"] =
+    /^(\d{4}-\d\d-\d\d)(T[\d:.]+)?(Z|[+-]\d\d:\d\d)?$/.exec(text) ?? [];
+  try {
+    if (day === undefined) return Date.now() - duration(text);
+    const at = Date.parse(day + time + zone);
+    // A day past its month's end would be taken for one in the next month.
+    if (!Number.isNaN(at) && new Date(day).toISOString().startsWith(day)) return at;
+  } catch {
+    // One message covers both forms.
+  }
+  throw new InvalidArgumentError(
+    "It must be a date such as 2027-01-31 or 2027-01-31T09:00Z, or how long ago, such as 12h.",
+  );
+}

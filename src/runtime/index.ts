@@ -2,6 +2,8 @@
 export { unfinishedChains } from "./check.js";
 export { Control } from "./control.js";
 export { drainTime, drainWorker } from "./draining.js";
+export type { ListOptions } from "./listings.js";
 export { controlOf, type Flows, Runtime, type RuntimeOptions } from "./runtime.js";
 export type { DrainOptions, Engine, Scheduler, Worker } from "./scheduler.js";
+export type { StatsOptions, StatsRow } from "./stats.js";
 export { chainNotFound } from "./storage.js";

@@ -8,9 +8,22 @@ import { Refusal } from "./refusal.js";
 /** What a caller is trying to do. */
 export interface Intent {
   /** `"describe"` reads flows and the API's description; `"list"` reads across chains. */
-  action: "describe" | "list" | "read" | "start" | "answer" | "wake" | "cancel" | "retry";
+  action:
+    | "describe"
+    | "list"
+    | "read"
+    | "start"
+    | "answer"
+    | "wake"
+    | "cancel"
+    | "retry"
+    | "delete"
+    | "stats"
+    | "tick";
   /** The flow to start, the chain's flow, or the filter of a listing. */
   flow: string | undefined;
+  /** The labels that a listing is limited to. */
+  labels?: Record<string, string> | undefined;
   /** The chain it is about, if that exists. */
   chain: ChainSummary | undefined;
   /** The question being answered or dismissed, open or not, if the chain ever asked it. */

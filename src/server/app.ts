@@ -18,6 +18,7 @@ import {
   type Sent,
   type Target,
 } from "./route.js";
+import { runtimeRoutes } from "./runtime-routes.js";
 import { openApi } from "./schemas.js";
 import { eventStream } from "./sse.js";
 import { studioFile } from "./studio.js";
@@ -58,6 +59,7 @@ export const APP_OPTIONS = [
 const ROUTES: Route[] = [
   ...readRoutes,
   ...writeRoutes,
+  ...runtimeRoutes,
   agUiRoute,
   route({
     name: "getOpenApi",
@@ -114,10 +116,10 @@ export function createApp<F extends Flows>(given: Runtime<F>, options: AppOption
     route: Route,
     target: Target,
   ): Promise<string | undefined> {
-    const { action = route.action, flow, chainId, request: asked } = target;
+    const { action = route.action, flow, labels, chainId, request: asked } = target;
     const chain = hasUsers && chainId ? await findSummary(runtime, chainId) : undefined;
     const question = chain && asked ? await requestState(runtime, chain.id, asked) : undefined;
-    return access.admit(request, { action, flow: flow ?? chain?.flow, chain, question });
+    return access.admit(request, { action, flow: flow ?? chain?.flow, labels, chain, question });
   }
 
   async function dispatch(route: Route, context: Context): Promise<Response> {

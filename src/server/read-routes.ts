@@ -5,6 +5,7 @@ import { controlOf } from "../runtime/index.js";
 import type { InboxItemJson } from "./api-types.js";
 import { eventJson, requestJson } from "./chain-json.js";
 import { chainDetail, findSummary, requestState, summaryJson } from "./chain-state.js";
+import { labels, period } from "./filters.js";
 import { Refusal } from "./refusal.js";
 import { checked, type Route, route } from "./route.js";
 import * as schemas from "./schemas.js";
@@ -14,6 +15,7 @@ const cursor = z.coerce.number().int().min(0);
 
 const paging = {
   flow: z.string().optional(),
+  labels,
   limit: z.coerce.number().int().min(1).max(1000).default(100),
   after: z.string().optional().describe("The id of the last item of the previous page"),
 };
@@ -70,12 +72,13 @@ export const readRoutes: Route[] = [
     action: "list",
     query: z.object({
       ...paging,
+      ...period,
       status: statuses.optional(),
       prefix: z.string().optional().describe("Only ids that start with this"),
       order: z.enum(["newest", "oldest"]).default("newest"),
     }),
     response: { status: 200, schema: schemas.chains },
-    targets: ({ query }) => [{ flow: query.flow }],
+    targets: ({ query }) => [{ flow: query.flow, labels: query.labels }],
     async handle({ runtime, request, query: { order, limit, ...filters } }) {
       const newestFirst = order === "newest";
       const found = await runtime.list({ ...filters, newestFirst, limit: limit + 1 });
@@ -89,9 +92,12 @@ export const readRoutes: Route[] = [
     path: "/requests",
     summary: "A page of open questions, oldest first. A Link header leads to the next.",
     action: "list",
-    query: z.object(paging),
+    query: z.object({
+      ...paging,
+      search: z.string().optional().describe("Text to find in the question or the chain's id"),
+    }),
     response: { status: 200, schema: schemas.inbox },
-    targets: ({ query }) => [{ flow: query.flow }],
+    targets: ({ query }) => [{ flow: query.flow, labels: query.labels }],
     async handle({ runtime, request, query }) {
       const found = await runtime.requests({ ...query, limit: query.limit + 1 });
       const ids = [...new Set(found.map(({ chainId }) => chainId))];

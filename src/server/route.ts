@@ -28,6 +28,7 @@ export interface Call<Body = unknown, Query = unknown> extends Sent<Body, Query>
 export interface Target {
   action?: Intent["action"];
   flow?: string;
+  labels?: Intent["labels"];
   chainId?: string;
   request?: string;
 }
@@ -35,7 +36,7 @@ export interface Target {
 /** One operation of the API. Its checks and its OpenAPI entry are both made from this. */
 export interface Route<Body = unknown, Query = unknown> {
   name: string;
-  method: "GET" | "POST";
+  method: "GET" | "POST" | "DELETE";
   path: string;
   summary: string;
   action: Intent["action"];

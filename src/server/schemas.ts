@@ -137,6 +137,37 @@ export const requestState = named(
   }),
 );
 
+export const stats = named(
+  "Stats",
+  z.array(
+    z.object({
+      flow: z.string().optional(),
+      day: z.string().optional().describe("When the chains were created, in UTC"),
+      status: status.optional(),
+      chains: z.number(),
+      unrecorded: z
+        .number()
+        .describe("Chains left out of usage, since an earlier release stored them"),
+      usage: z.object({
+        calls: z.number(),
+        inputTokens: z.number(),
+        outputTokens: z.number(),
+        totalTokens: z.number(),
+        cost: z.number(),
+        uncounted: z.number().describe("Calls left out of the tokens"),
+        unpriced: z.number().describe("Calls left out of the cost"),
+      }),
+    }),
+  ),
+);
+
+export const deleted = named("Deleted", z.object({ id: z.string(), deleted: z.literal(true) }));
+
+export const tick = named(
+  "Tick",
+  z.object({ idle: z.boolean().describe("False if it stopped before it had run out of work") }),
+);
+
 export const flows = named(
   "Flows",
   z.array(z.object({ name: z.string(), shape, inputSchema: jsonObject.nullable() })),

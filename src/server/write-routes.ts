@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Chain } from "../chain/index.js";
+import { chainNotFound } from "../runtime/index.js";
 import { chainJson } from "./chain-json.js";
 import { cancelChain, startChain } from "./chain-state.js";
 import { type Call, type Route, route } from "./route.js";
@@ -74,9 +75,15 @@ export const writeRoutes: Route[] = [
     path: "/chains/:id/wake",
     summary: "Sends a named wake-up, or without a name ends the current sleeps",
     action: "wake",
-    body: z.strictObject({ name: name.optional(), payload: z.unknown().optional() }),
+    body: z.strictObject({
+      name: name.optional(),
+      payload: z.unknown().optional(),
+      id: name.optional().describe("A later wake-up with the same id is dropped"),
+    }),
     response: ACCEPTED,
-    handle: posting((chain, { body }) => chain.wakeUp(body.name, body.payload, STORE_ONLY)),
+    handle: posting((chain, { body }) =>
+      chain.wakeUp(body.name, body.payload, { id: body.id, ...STORE_ONLY }),
+    ),
   }),
 
   route({
@@ -103,5 +110,20 @@ export const writeRoutes: Route[] = [
     }),
     response: ACCEPTED,
     handle: posting((chain, { body }) => chain.retry({ ...body, ...STORE_ONLY })),
+  }),
+
+  route({
+    name: "deleteChain",
+    method: "DELETE",
+    path: "/chains/:id",
+    summary: "Erases a chain with all that it stored. An unfinished one is cancelled first.",
+    action: "delete",
+    response: { status: 200, schema: schemas.deleted },
+    // An `authorize` that keeps a user from cancelling, and has never heard of deletes, stops these too.
+    targets: ({ params: { id: chainId } }) => [{ action: "cancel", chainId }, { chainId }],
+    async handle({ runtime, params: { id } }) {
+      if (!(await runtime.delete(id))) throw chainNotFound(id);
+      return Response.json({ id, deleted: true });
+    },
   }),
 ];

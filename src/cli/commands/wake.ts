@@ -10,14 +10,16 @@ async function wake(
   id: string,
   name: string | undefined,
   text: string | undefined,
-  options: AttendOptions,
+  options: AttendOptions & { id?: string },
 ): Promise<void> {
   const payload = text === undefined ? undefined : guessValue(text);
   const opened = await openChain(id, options);
   await attend(opened, options, async () => {
     const isEarly = name !== undefined && !wakeUpsOf(opened.chain).includes(name);
-    await opened.chain.wakeUp(name, payload, { wait: options.wait });
-    if (isEarly) note(`No step waits for ${safeJson(name)} yet, so it is kept until one does.`);
+    await opened.chain.wakeUp(name, payload, { id: options.id, wait: options.wait });
+    const unless = options.id === undefined ? "" : ", unless it is a repeat";
+    if (isEarly)
+      note(`No step waits for ${safeJson(name)} yet, so it is kept until one does${unless}.`);
   });
 }
 
@@ -25,6 +27,7 @@ export function define(command: Command): void {
   command
     .argument("<id>", "the chain")
     .argument("[name]", "the wake-up to send; with none, the current sleeps end")
-    .argument("[payload]", "JSON or text");
+    .argument("[payload]", "JSON or text")
+    .option("--id <id>", "a later wake-up with the same id is dropped");
   storedChainOptions(command).action(wake);
 }

@@ -1,17 +1,13 @@
 import type { Command } from "commander";
 import { waitAtMost } from "../../core/promises.js";
-import { ChainStatus, isFinal } from "../../core/status.js";
-import type { ChainSummary, Store } from "../../journal/index.js";
-import { type Runtime, type Scheduler, unfinishedChains } from "../../runtime/index.js";
+import type { Runtime } from "../../runtime/index.js";
+import { findServed, log, servingOptions } from "../chain/serving.js";
 import { interruption, reportError, usageError } from "../exit.js";
-import { count, duration, storeOption, temporalOption } from "../options.js";
-import { type FlowModule, loadFlow } from "../project/load-flow.js";
-import { rememberedFile } from "../project/origin.js";
-import { loadFlows, nameFlows, owns, runtimeOf, schedulerOf } from "../project/runtime.js";
+import { temporalOption } from "../options.js";
+import { runtimeOf, schedulerOf } from "../project/runtime.js";
 import { openStore, showStore } from "../project/store.js";
 import { StrayErrors } from "../stray-errors.js";
-import { note } from "../terminal/output.js";
-import { formatTime, safeJson } from "../terminal/text.js";
+import { safeJson } from "../terminal/text.js";
 
 interface Options {
   store?: string;
@@ -20,95 +16,7 @@ interface Options {
   drain?: number;
 }
 
-type Served = FlowModule & { name: string };
-
 const LOOK_MS = 1000;
-/** A file that could not be loaded is tried again after this long. */
-const RETRY_MS = 60_000;
-
-function log(text: string): void {
-  note(`${formatTime(Date.now())} ${text}`);
-}
-
-/** The store as one runtime of a worker sees it: with only its own chains due, and never closed. */
-function viewOf(store: Store, isOwn: (chain: ChainSummary) => boolean): Store {
-  const foreign: string[] = [];
-  let quietUntil = 0;
-  const changes: Partial<Store> = {
-    async due(query) {
-      if (Date.now() < quietUntil) return [];
-      const own: string[] = [];
-      // The store steps over each foreign chain, so with many it is asked for more, and less often.
-      const limit = query.limit + foreign.length;
-      const due = await store.due({ ...query, limit, except: [...query.except, ...foreign] });
-      for (const id of due) {
-        if (own.length === query.limit) break;
-        const head = await store.head(id);
-        if (head) (isOwn(head) ? own : foreign).push(id);
-      }
-      if (due.length === 0) quietUntil = Date.now() + Math.floor(foreign.length / 50);
-      return own;
-    },
-    async commit(lease, commit) {
-      const outcome = await store.commit(lease, commit);
-      const status = ChainStatus[commit.status ?? ChainStatus.START];
-      if (outcome === "released") log(`${safeJson(lease.chainId)} ${status}`);
-      return outcome;
-    },
-    close: async () => {},
-  };
-  return new Proxy(store, {
-    get: (_, method: keyof Store) => changes[method] ?? store[method]?.bind(store),
-  });
-}
-
-/** Runs flows from the files that stored chains remember, including chains that start later. */
-class RememberedFlows {
-  private readonly tried = new Map<string, "served" | "failed">();
-  private cursor: string | undefined;
-  private scannedAt = 0;
-
-  constructor(
-    private readonly store: Store,
-    private readonly location: string | undefined,
-    private readonly serve: (flow: Served, isOwn: (chain: ChainSummary) => boolean) => void,
-  ) {}
-
-  async look(): Promise<void> {
-    const { store, cursor } = this;
-    // The chain under the cursor may have been pruned.
-    if (
-      cursor !== undefined &&
-      Date.now() - this.scannedAt < RETRY_MS &&
-      (await store.head(cursor))
-    ) {
-      for (const chain of await store.list({ after: cursor, limit: 10_000 })) {
-        if (!isFinal(chain.status)) await this.meet(chain);
-        this.cursor = chain.id;
-      }
-      return;
-    }
-    for (const [key, state] of this.tried) if (state === "failed") this.tried.delete(key);
-    const [newest] = await store.list({ newestFirst: true, limit: 1 });
-    for await (const chain of unfinishedChains(store)) await this.meet(chain);
-    this.cursor = newest?.id;
-    this.scannedAt = Date.now();
-  }
-
-  private async meet({ flow: name, labels }: ChainSummary): Promise<void> {
-    const key = JSON.stringify([name, labels.file]);
-    if (this.tried.has(key)) return;
-    this.tried.set(key, "served");
-    const file = rememberedFile(labels, this.location);
-    if (file === undefined) return log(`${safeJson(name)} remembers no file, so is not served.`);
-    try {
-      this.serve({ ...(await loadFlow(file)), name }, (chain) => chain.labels.file === labels.file);
-    } catch (error) {
-      this.tried.set(key, "failed");
-      reportError(error);
-    }
-  }
-}
 
 async function worker(paths: string[], options: Options): Promise<void> {
   const { concurrency, temporal } = options;
@@ -122,28 +30,12 @@ async function worker(paths: string[], options: Options): Promise<void> {
     isStopping = true;
   });
   const store = await openStore(options.store);
-  const start = (flows: Served[], view: Store, scheduler?: Scheduler): void => {
+  const scheduler = await schedulerOf(temporal);
+  const remembered = await findServed(paths, store, options.store, (flows, view) => {
     const runtime = runtimeOf(flows, view, scheduler, strays.middleware);
     runtimes.push(runtime);
     runtime.work({ concurrency });
-    for (const { name, file } of flows) log(`Serving ${safeJson(name)} from ${safeJson(file)}.`);
-  };
-
-  const flows = await nameFlows(await loadFlows(paths), store, options.store);
-  if (flows.length > 0) {
-    // A store that cannot be used is an error now, and not one for each poll.
-    await store.list({ limit: 1 });
-    const isOwn = (chain: ChainSummary): boolean =>
-      flows.some((flow) => owns(flow, chain, options.store));
-    start(flows, viewOf(store, isOwn), await schedulerOf(temporal));
-  }
-  const remembered =
-    flows.length > 0
-      ? undefined
-      : new RememberedFlows(store, options.store, (flow, isOwn) =>
-          start([flow], viewOf(store, isOwn)),
-        );
-  await remembered?.look();
+  });
   log(`Working on ${safeJson(showStore(options.store))}. Ctrl-C stops.`);
   while (!isStopping) {
     await waitAtMost(LOOK_MS, stopped);
@@ -156,11 +48,5 @@ async function worker(paths: string[], options: Options): Promise<void> {
 }
 
 export function define(command: Command): void {
-  command
-    .argument("[flows...]", "the flow files to serve; with none, those that chains remember")
-    .option("--concurrency <n>", "how many chains run at once (default: 32)", count)
-    .option("--drain <duration>", "how long steps get to finish on a stop (default: 30s)", duration)
-    .addOption(storeOption())
-    .addOption(temporalOption())
-    .action(worker);
+  servingOptions(command).addOption(temporalOption()).action(worker);
 }

@@ -1,0 +1,33 @@
+// The query parameters that listings and stats share.
+
+import { z } from "zod";
+import { isPlainObject } from "../core/plain.js";
+
+function parseLabels(text: string): Record<string, string> | undefined {
+  try {
+    const labels: unknown = JSON.parse(text);
+    const fits = isPlainObject(labels) && Object.values(labels).every((v) => typeof v === "string");
+    return fits ? (labels as Record<string, string>) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** JSON, since a label's name and value may hold any character that could separate them. */
+export const labels = z
+  .string()
+  .describe('Only chains with all of these labels, as JSON such as {"customer":"7"}')
+  .refine(parseLabels, 'it must be a JSON object of text, such as {"customer":"7"}')
+  .transform(parseLabels)
+  .optional();
+
+const time = z
+  .union([z.string().regex(/^\d{1,15}$/), z.iso.date(), z.iso.datetime({ offset: true })], {
+    error: "it must be milliseconds since the epoch, or a time such as 2027-01-31T09:00:00Z",
+  })
+  .transform((text) => (/^\d+$/.test(text) ? Number(text) : Date.parse(text)));
+
+export const period = {
+  since: time.optional().describe("Only chains created at this time or later"),
+  until: time.optional().describe("Only chains created before this time"),
+};

@@ -33,8 +33,8 @@ export async function deleteChain(
       throw new FlowError("INVALID_STATE", message);
     }
   } catch (error) {
-    // Another call has deleted it in the meantime.
-    if (error instanceof FlowError && error.code === "CHAIN_NOT_FOUND") return true;
+    // Another call may have deleted it meanwhile, even halfway through this one's reading of it.
+    if (!(await find())) return true;
     throw error;
   }
   await storage.using(() => store.delete(id));

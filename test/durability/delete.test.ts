@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { agent, ChainStatus, loop, sequential, step } from "batonflow";
+import { agent, ChainStatus, loop, memoryStore, sequential, step } from "batonflow";
 import { postgres } from "batonflow/postgres";
 import { sqlite } from "batonflow/sqlite";
 import { scriptedModel } from "batonflow/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { copyChains } from "../../src/stores/postgres/copy.js";
 import { openDatabase } from "../../src/stores/sqlite/driver.js";
 import { aborted, collect, gate, runtimeFor, STORES, scratch } from "../support/harness.js";
@@ -136,6 +136,19 @@ describe.each(DATABASES)("in $name", ({ name, open }) => {
       expect(JSON.stringify(await dump())).not.toContain("secret");
     },
   );
+});
+
+test("a delete succeeds when another erases the chain that it is reading", async () => {
+  const store = memoryStore();
+  const runtime = runtimeFor({ flows, store });
+  await runtime.chain("asks", { id: "a" }).execute("long ".repeat(100));
+  const blobs = store.blobs.bind(store);
+  const read = vi.spyOn(store, "blobs").mockImplementationOnce(async (...args) => {
+    await runtimeFor({ store }).delete("a");
+    return blobs(...args);
+  });
+  expect([await runtime.delete("a"), await runtime.list()]).toEqual([true, []]);
+  expect(read).toHaveBeenCalled();
 });
 
 test("a store that cannot delete says so, before the chain is cancelled", async () => {

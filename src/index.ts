@@ -72,4 +72,4 @@ export type {
 } from "./journal/index.js";
 export { memoryStore } from "./journal/index.js";
 export type { Worker } from "./runtime/index.js";
-export { Runtime, type RuntimeOptions } from "./runtime/index.js";
+export { type Misfit, Runtime, type RuntimeOptions } from "./runtime/index.js";

@@ -1,6 +1,6 @@
 import { FlowError, quoteAll } from "../core/errors.js";
 import type { ChainEvent, EventsOptions, EventType } from "../core/events.js";
-import { checkName, checkSlips } from "../core/options.js";
+import { checkName, checkOptions, checkSlips } from "../core/options.js";
 import { ignore } from "../core/promises.js";
 import type { ChainWait, InputRequest } from "../core/request.js";
 import { ChainStatus } from "../core/status.js";
@@ -208,7 +208,9 @@ export class Chain<I = any, O = any> {
   }
 
   /** Runs whatever is due: a timer, a stored answer, or steps that a crash cut off. */
-  proceed(): Promise<ChainStatus> {
+  proceed(): Promise<ChainStatus>;
+  async proceed(options: object = {}): Promise<ChainStatus> {
+    checkOptions("proceed", options, [], "INVALID_ARGUMENT");
     return this.#perform(() => this.#host.proceed(), true);
   }
 
@@ -314,6 +316,23 @@ export class Chain<I = any, O = any> {
     return Object.defineProperty(error, "chain", { value: this });
   }
 }
+
+/** Lets a subclass go on using a field of its own that has the name of a getter added since 0.1.0. */
+export function allowOwnFields(prototype: object, names: readonly string[]): void {
+  for (const name of names) {
+    Object.defineProperty(prototype, name, {
+      set(value: unknown) {
+        Object.defineProperty(this, name, {
+          value,
+          writable: true,
+          enumerable: true,
+          configurable: true,
+        });
+      },
+    });
+  }
+}
+allowOwnFields(Chain.prototype, ["flow", "input", "seq", "waits"]);
 
 function hostInMemory(flow: unknown, options: ChainOptions): Host {
   checkChainOptions("A chain", options);

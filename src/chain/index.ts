@@ -1,6 +1,6 @@
 // What the layers above may use of `Chain`, `Flow` and `ctx`.
 export { answerable, matchAnswer, onlyOne, staleAnswer } from "./answers.js";
-export { Chain } from "./chain.js";
+export { allowOwnFields, Chain } from "./chain.js";
 export { stepOf } from "./context.js";
 export { type Flow, type Runnable, toFlow } from "./flow.js";
 export { ENGINE, ENGINE_VERSION, NODE } from "./holder.js";

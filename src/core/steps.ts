@@ -1,7 +1,7 @@
 import type { FlowError } from "./errors.js";
 import type { Message } from "./message.js";
 import type { ModelOptions } from "./model-options.js";
-import { nameAt } from "./path.js";
+import { isWithin, nameAt } from "./path.js";
 import type { JsonSchema } from "./schema.js";
 import { ChainStatus } from "./status.js";
 import { addUsage, NO_USAGE, type Usage } from "./usage.js";
@@ -88,6 +88,7 @@ export class StepFold<Failure = FlowError> {
   /** Returns the steps whose status it has changed. */
   add(event: Event<Failure>): StepRecord<Failure>[] {
     const status = STATUS_AFTER[event.type];
+    if (status === "aborted") return this.aborted(event);
     if (status) return [this.moved(event, status)];
     if (event.type === "request.open") return this.asked(event);
     if (event.type === "request.close") return this.answered(event);
@@ -126,6 +127,14 @@ export class StepFold<Failure = FlowError> {
     }
     step.error = event.error ?? step.error;
     return this.enter(step, status, event.at);
+  }
+
+  /** It may be a whole flow that was aborted, or a step whose calls are paused. */
+  private aborted(event: Event<Failure>): StepRecord<Failure>[] {
+    const step = this.steps.get(event.path);
+    if (step?.status === "running") return [this.moved(event, "aborted")];
+    const open = [...this.unfinished].filter(({ path }) => isWithin(path, event.path));
+    return open.map((each) => this.enter(each, "aborted", event.at));
   }
 
   private asked(event: Event<Failure>): StepRecord<Failure>[] {

@@ -137,13 +137,6 @@ export class Facts {
     if (fit !== this.fit) this.set("fits", fit);
   }
 
-  /** Numbers the waits that end. The number is above `least`. */
-  nextArrival(least: number): number {
-    const place = Math.max(this.get<number>("arrivals") ?? 0, least) + 1;
-    this.set("arrivals", place);
-    return place;
-  }
-
   /** Keeps a wake-up that nothing waits for yet. */
   wokenEarly(name: string, payload: unknown): void {
     this.set(EARLY + randomId(), { name, payload } satisfies EarlyWakeUp);
@@ -162,6 +155,14 @@ export class Facts {
 
   sawWakeUp(id: string): void {
     this.set(SEEN + id, true);
+  }
+
+  /** Puts a wake-up back, ahead of the later ones of its name. */
+  wakeUpReturned(name: string, payload: unknown): void {
+    const later: EarlyWakeUp[] = [];
+    for (let next = this.takeEarlyWakeUp(name); next; next = this.takeEarlyWakeUp(name))
+      later.push(next);
+    for (const each of [{ payload }, ...later]) this.wokenEarly(name, each.payload);
   }
 
   takeEarlyWakeUp(name: string): EarlyWakeUp | undefined {

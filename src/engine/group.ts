@@ -16,6 +16,8 @@ interface GroupOptions<T extends Task> {
   readonly concurrency?: number;
   /** Hand failures to `onEnd` like outputs, in place of ending the group. */
   readonly collect?: boolean;
+  /** After a failure too, abandon a task that has not stopped a second later. */
+  readonly abandons?: boolean;
   /** Makes the next task when there is room for it, until there are no more. */
   readonly next?: () => T | undefined;
   /**
@@ -74,13 +76,28 @@ export class Group<T extends Task> {
     this.fill();
   }
 
-  /** The rest are not needed: aborts them, and abandons any that has not stopped a second later. */
+  /**
+   * The rest are not needed: aborts them, and abandons any that has not stopped a second later. The
+   * wake-ups that they had been given are kept for whatever waits for them next.
+   */
   finish(): void {
     if (this.ending) return;
     this.ending = "finished";
-    const reason = new FlowError("CANCELLED", "Stopped because its result is no longer needed.");
-    this.frame.abortChildren(reason);
-    this.grace = setTimeout(() => this.frame.abortChildren(reason, true), ABORT_GRACE_MS);
+    const { frame } = this;
+    const rest = frame.children?.filter(({ ended }) => !ended) ?? [];
+    // One that is paused has no attempt to announce its end.
+    for (const child of rest.filter(({ isRunning, children }) => !isRunning && children)) {
+      child.publish("step.abort", {
+        name: child.node?.name ?? child.kind,
+        kind: child.kind,
+        attempt: 1,
+      });
+    }
+    this.abortRest(
+      new FlowError("CANCELLED", "Stopped because its result is no longer needed."),
+      true,
+    );
+    for (const child of rest.reverse()) frame.execution.waits.reclaim(child);
   }
 
   /** Ends the group with `halt`, once the children that are running have stopped. */
@@ -93,7 +110,14 @@ export class Group<T extends Task> {
     if (halt.kind === "aborted") return;
     const why = halt.kind === "failed" ? "a step beside it failed" : "a step beside it ended early";
     const cause = halt.kind === "failed" ? halt.value : undefined;
-    this.frame.abortChildren(new FlowError("CANCELLED", `Stopped because ${why}.`, { cause }));
+    const reason = new FlowError("CANCELLED", `Stopped because ${why}.`, { cause });
+    this.abortRest(reason, this.options.abandons);
+  }
+
+  private abortRest(reason: FlowError, abandons = false): void {
+    if (abandons)
+      this.grace ??= setTimeout(() => this.frame.abortChildren(reason, true), ABORT_GRACE_MS);
+    this.frame.abortChildren(reason);
   }
 
   private onWake(child: Frame): void {

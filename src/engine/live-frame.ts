@@ -84,6 +84,10 @@ class TreeFrame implements Frame, RecordedFrame {
     return this.execution.settings;
   }
 
+  get isRunning(): boolean {
+    return this.done !== undefined;
+  }
+
   get marks(): Marks {
     return this.marker ? this.marker.marks : NO_MARKS;
   }

@@ -45,7 +45,7 @@ interface StepMarks {
 /** What a step must remember about one of its calls: a wait, or a child that it runs. */
 interface CallMarks {
   readonly wait?: Wait;
-  /** The wait's place among those of the chain that have ended. */
+  /** Orders the waits of a chain by when they ended. Format 1 counted them for each step. */
   readonly arrived?: number;
   /** The call's place in the order in which its step was given results. */
   readonly delivered?: number;
@@ -53,6 +53,8 @@ interface CallMarks {
   readonly took?: Tally;
   /** The structure of the flow that the call runs. */
   readonly fingerprint?: string;
+  /** Its step made it after this many milliseconds of work of its own, while other calls were open. */
+  readonly madeAfter?: number;
   /** It had failed, and a retry has run it again. So it may end after calls that its step made later. */
   readonly rerun?: boolean;
   /** The next retry forgets this call. */
@@ -126,8 +128,8 @@ export class Marker {
 
   /** Of a finished step, only its caller still needs to know anything. */
   finished(): void {
-    const { took, rerun } = this.current;
-    this.current = took || rerun ? { took, rerun } : NO_MARKS;
+    const { took, rerun, madeAfter } = this.current;
+    this.current = took || rerun || madeAfter ? { took, rerun, madeAfter } : NO_MARKS;
   }
 
   /** Returns false if an earlier entry has emitted this occurrence already. */
@@ -172,6 +174,10 @@ export class Marker {
 
   delivered(place: number): void {
     this.set({ delivered: place });
+  }
+
+  madeLate(ms: number): void {
+    this.set({ madeAfter: ms });
   }
 
   took(key: string): void {

@@ -25,14 +25,14 @@ export interface NodeDescription {
   /**
    * How it goes through its slots, which decides what a deploy may change: `"ordered"` from the first
    * to the last, `"all"` in any order, `"items"` once for each item of its input, `"rounds"` over and
-   * over. Left out, it runs some of them, and a deploy may change only those that it has not run.
+   * over. Leave it out if it may skip some: a deploy may then change only those that it has not run.
    */
   readonly visits?: "ordered" | "all" | "items" | "rounds";
   /** The slots that are sure to get its own input, or each item of it. Their schemas are its schema. */
   readonly receivers?: readonly Slot[];
   /** The slots of which one then gets that same input. */
   readonly choices?: readonly Slot[];
-  /** It goes on when a child fails, so an input that a child refuses is no reason not to start. */
+  /** It goes on when a child fails, so its `receivers` describe its input, but refuse none. */
   readonly absorbsFailures?: boolean;
   /** Links between slots, by label, for a node whose layout is not its nesting. */
   readonly edges?: Shape["edges"];
@@ -104,7 +104,7 @@ export interface Frame {
   /** An input that is stored with the frame, for a parent that could not work it out again. */
   readonly argument: unknown;
   setArgument(input: unknown): void;
-  /** Of the waits in it that have ended and not been acted on, the place of the first to end. */
+  /** Of the waits in it that have ended and not been acted on, when the first ended, as a number to compare. */
   firstArrival(): number | undefined;
 
   publish<T extends EventType>(type: T, fields: FieldsOf<T>): void;

@@ -35,17 +35,18 @@ export function cancellation(reason: unknown): Extract<Post, { type: "cancel" }>
 export function applyPost(execution: Execution, post: Post): void {
   if (isFinal(execution.status)) return;
   const { waits, clock } = execution;
+  const at = Math.min(("at" in post ? post.at : undefined) ?? Infinity, clock.now());
   // A deadline that passed before the post was sent comes first, even if no process saw it pass.
-  if ("at" in post && post.at !== undefined) waits.fire(Math.min(post.at, clock.now()));
+  if ("at" in post) waits.fire(at);
   switch (post.type) {
     case "answer":
-      return void waits.answer(post.request, post.variables, post.by);
+      return void waits.answer(post.request, post.variables, post.by, at);
     case "expire":
       return void waits.expire(post.request);
     case "wakeUp":
       if (post.id !== undefined && execution.facts.hasSeenWakeUp(post.id)) return;
       if (post.id !== undefined) execution.facts.sawWakeUp(post.id);
-      return void waits.wakeUp(post.name, post.payload);
+      return void waits.wakeUp(post.name, post.payload, at);
     case "cancel":
       return void execution.cancel(post.error);
     case "retry":

@@ -18,6 +18,8 @@ export function waitOf(frame: LiveFrame): Wait {
 export class Waits {
   private readonly open = new Set<LiveFrame>();
   private readonly delayed = new Map<LiveFrame, number>();
+  /** Breaks ties between waits that end in one millisecond. */
+  private arrivals = 0;
   private alarm: { time: number; cancel: () => void } | undefined;
 
   constructor(private readonly execution: Execution) {}
@@ -107,11 +109,11 @@ export class Waits {
     this.close(frame, { reason: "withdrawn" });
   }
 
-  answer(id: string, variables: Record<string, unknown>, by: string | undefined): void {
+  answer(id: string, variables: Record<string, unknown>, by: string | undefined, at: number): void {
     // A store can accept an answer just before a failure withdraws its request, and a retry reopens it.
     const frame =
       this.findRequest(id) ?? [...this.open].find((open) => waitOf(open).formerId === id);
-    if (frame) this.arrive(frame, { value: variables }, { reason: "answered", variables, by });
+    if (frame) this.arrive(frame, { value: variables }, at, { reason: "answered", variables, by });
   }
 
   expire(id: string): void {
@@ -120,15 +122,29 @@ export class Waits {
   }
 
   /** Ends the sleeps, or else the oldest `waitFor` of that name, or else is kept for the next. */
-  wakeUp(name: string | undefined, payload: unknown): void {
+  wakeUp(name: string | undefined, payload: unknown, at: number): void {
     for (const frame of [...this.open]) {
       const { type, signature } = waitOf(frame);
-      if (name === undefined && type === "sleep") this.arrive(frame, { expired: true });
+      if (name === undefined && type === "sleep") this.arrive(frame, { expired: true }, at);
       if (type === "waitFor" && signature === name) {
-        return void this.arrive(frame, { value: payload });
+        return void this.arrive(frame, { value: payload }, at);
       }
     }
     if (name !== undefined) this.execution.facts.wokenEarly(name, payload);
+  }
+
+  /** Takes back the wake-ups that went to `frame` and what is below it, whose result nobody wants. */
+  reclaim(frame: LiveFrame): void {
+    const { facts, clock } = this.execution;
+    for (const { ended, marks, outcome } of frame.subtree().reverse()) {
+      if (!ended || marks.wait?.type !== "waitFor" || !("value" in (outcome as Arrival))) continue;
+      const [name, { value }] = [marks.wait.signature, outcome as { value: unknown }];
+      const isAwaited = [...this.open].some(
+        (other) => waitOf(other).type === "waitFor" && waitOf(other).signature === name,
+      );
+      if (isAwaited) this.wakeUp(name, value, clock.now());
+      else facts.wakeUpReturned(name, value);
+    }
   }
 
   /** Ends the sleeps and `waitFor`s that are due. Requests are not among them: answers race those. */
@@ -178,13 +194,16 @@ export class Waits {
     return this.execution.root?.subtree().find(matches);
   }
 
+  /** `at` is when it ended, if that was not at its deadline. */
   private arrive(
     frame: LiveFrame,
     arrival: Arrival,
+    at?: number,
     closing: Closing = { reason: "expired" },
   ): void {
-    // Format 1 numbered the arrivals of each step apart, and kept the count as the step's position.
-    frame.mark.arrived(this.execution.facts.nextArrival(frame.parent?.position ?? 0));
+    // Waits are ordered by when they really ended, however late a process has learnt of it.
+    const time = Math.max(Math.floor(at ?? (waitOf(frame).deadline as number)), 0);
+    frame.mark.arrived(time * 1000 + Math.min(++this.arrivals, 999));
     frame.end(arrival);
     if (!this.open.has(frame)) return;
     this.close(frame, closing);

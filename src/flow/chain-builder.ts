@@ -1,4 +1,5 @@
 import {
+  allowOwnFields,
   CHAIN_OPTION_NAMES,
   Chain,
   type ChainOptions,
@@ -146,3 +147,4 @@ export abstract class ChainBuilder<Options> extends Chain {
     outer.onInput(answer);
   }
 }
+allowOwnFields(ChainBuilder.prototype, ["flow"]);

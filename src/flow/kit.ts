@@ -1,4 +1,4 @@
-// All that a constructor needs. The other files of this folder reach the engine only through here.
+// All that a constructor needs. `race.ts` and `sequential.ts` show how it is used.
 export {
   type AnyChild,
   type Child,

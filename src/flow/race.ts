@@ -27,7 +27,10 @@ const CATCH_UP_MS = 1000;
  */
 export function race<const R extends object, Own, Given = Own>(
   members: R & Members<Sibling<Given, Own>>,
-): Flow<Given & Needs<MembersOf<R>>, Winner<R>> {
+): Flow<Given & Needs<MembersOf<R>>, Winner<R>>;
+export function race(members: object, ...more: unknown[]): Flow<unknown, unknown> {
+  if (more.length > 0)
+    throw new FlowError("INVALID_FLOW", "race takes one record or array, and no options.");
   const slots = keyedSlots("race", members);
   if (slots.length === 0) throw new FlowError("INVALID_FLOW", "race needs at least one member.");
 
@@ -43,6 +46,7 @@ export function race<const R extends object, Own, Given = Own>(
       const isCatchingUp = tasks.filter(({ arrival }) => arrival < Number.MAX_VALUE).length > 1;
       const group = new Group<Member>(frame, {
         concurrency: isCatchingUp ? 1 : Infinity,
+        abandons: true,
         onEnd({ key }, value) {
           frame.carry({ key, value });
           group.finish();

@@ -72,6 +72,7 @@ export interface StoredMarks {
   delivered?: number;
   took?: string[];
   fingerprint?: string;
+  madeAfter?: number;
   rerun?: boolean;
   stale?: boolean;
   given?: boolean;

@@ -69,14 +69,16 @@ export function storeModelInput(
   values: Values,
   facts: OwnFacts,
 ): StoredModelInput {
-  const agent = `sent:${shortDigest(withoutRounds(agentPath).replace(/#\d+/g, ""))}`;
-  const known = facts.get<string>(agent);
+  const path = withoutRounds(agentPath).replace(/#\d+/g, "");
+  // The items of a fan-out share one fact until they have a conversation, or there would be one for each.
+  const shared = `sent:${shortDigest(path.replace(/\/\d+(?=\/)|\[[^/]*\]/g, ""))}`;
+  const agent = input.messages.length < 4 ? shared : `sent:${shortDigest(path)}`;
+  const known = facts.get<string>(agent) ?? facts.get<string>(shared);
   const number = (facts.get<number>("sent") ?? 0) + 1;
   return orWhyNot(() => {
     const [change, digests] = changeFrom(input, number, known && JSON.parse(known), values);
     facts.set("sent", number);
-    // Without a conversation there is little to share, and a wide fan-out would keep a fact for each item.
-    if (known || input.messages.length >= 4) facts.set(agent, JSON.stringify(digests));
+    facts.set(agent, JSON.stringify(digests));
     return change;
   });
 }

@@ -1,5 +1,5 @@
 // What the layers above may use of the runtime.
-export { unfinishedChains } from "./check.js";
+export { type Misfit, unfinishedChains } from "./check.js";
 export { Control } from "./control.js";
 export { drainTime, drainWorker } from "./draining.js";
 export type { ListOptions } from "./listings.js";

@@ -74,6 +74,12 @@ describe("what a model was sent", () => {
     expect((await sentIn(many.chain)).map(texts)).toEqual(many.model.calls.map(texts));
   });
 
+  test("holds fixed instructions once, also without a conversation", async () => {
+    const options = { conversation: undefined, instructions: kilobyte(0).repeat(20) };
+    const [few, many] = [await converse(2, options), await converse(12, options)];
+    expect(many.size - few.size).toBeLessThan(60_000);
+  });
+
   test("is read back whole, however each call differs from the one before", async () => {
     const lists = fc.array(fc.array(fc.nat(3), { maxLength: 25 }), { minLength: 1, maxLength: 8 });
     const check = async (edits, keeps) => {

@@ -1,4 +1,4 @@
-import { ChainStatus, race, sequential, step } from "batonflow";
+import { ChainStatus, loop, race, sequential, step } from "batonflow";
 import { testClock } from "batonflow/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -22,6 +22,9 @@ test("race gives the key or index of the first to finish, with its output", asyn
 test("a loser that ignores its signal is abandoned", async () => {
   const deaf = step("deaf", () => new Promise(() => {}));
   expect(await race({ deaf, quick: () => 1 }).run()).toEqual({ key: "quick", value: 1 });
+  await expect(
+    race({ deaf, broken: () => Promise.reject(new Error("down")) }).run(),
+  ).rejects.toThrow("down");
 });
 
 describe.each(HOMES)("race $name", ({ make }) => {
@@ -34,7 +37,36 @@ describe.each(HOMES)("race $name", ({ make }) => {
     expect([chain.result, chain.requests]).toEqual([{ key: "courier", value: "today" }, []]);
     const events = await collect(chain.events());
     expect(events.filter(({ reason }) => reason === "withdrawn")).toHaveLength(1);
-    expect(events.filter(({ type }) => type === "step.abort")).toMatchObject([{ name: "forever" }]);
+    const aborts = events.flatMap(({ type, name }) => (type === "step.abort" ? name : []));
+    expect(aborts.sort()).toEqual(["ask", "forever"]);
+  });
+
+  test("a wake-up that went to a loser is kept for the next wait", async () => {
+    const wait = (name) => step(name, (_, ctx) => ctx.waitFor(name));
+    const note = ({ value }, ctx) => ctx.memory.append("seen", value);
+    const { chain } = make(
+      loop(sequential(race({ a: wait("a"), b: wait("b") }), note), { times: 3 }),
+    );
+    for (const [name, payload] of [
+      ["b", 1],
+      ["a", 2],
+      ["b", 3],
+    ])
+      await chain.wakeUp(name, payload, { wait: false });
+    expect(await chain.execute()).toBe(ChainStatus.FINISHED_NORMAL);
+    expect(chain.memory.get("seen").filter((n) => n !== 2)).toEqual([1, 3]);
+  });
+
+  test("a paused loser shows as aborted while the chain goes on", async () => {
+    const { chain, reopen } = make(sequential(race({ late: sequential(late), courier }), ask));
+    await chain.execute();
+    await (await reopen()).wakeUp("shipped");
+    const steps = await (await reopen()).steps();
+    expect(Object.fromEntries(steps.map(({ name, status }) => [name, status]))).toEqual({
+      late: "aborted",
+      courier: "done",
+      ask: "paused",
+    });
   });
 
   test("a member that fails first fails the race, and a retry runs it on", async () => {
@@ -94,6 +126,23 @@ describe.each(STORES)("race on $name", ({ connect }) => {
       expect(chain.result.key).toBe(key);
     }
   });
+
+  test.each([
+    ["1 day", "expires"],
+    ["4 days", "late"],
+  ])(
+    "with no worker up, a question that is open for %s leaves the win to %s",
+    async (timeout, key) => {
+      const clock = testClock();
+      const expires = (_, ctx) => ctx.ask("Go?", {}, { timeout, default: {} });
+      const flows = { f: race({ courier, expires, late }) };
+      const chain = runtimeFor({ flows, store: connect()(), clock }).chain("f");
+      await chain.execute();
+      await clock.advance("5 days");
+      await chain.wakeUp("shipped");
+      expect(chain.result.key).toBe(key);
+    },
+  );
 
   test("a deploy may add a member, but not turn a finished race into a step", async () => {
     const store = connect();

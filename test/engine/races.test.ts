@@ -3,7 +3,16 @@ import { ChainStatus, step } from "batonflow";
 import { testClock } from "batonflow/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
+import { Delivery } from "../../src/engine/step/delivery.js";
 import { aborted, gate, HOMES } from "../support/harness.js";
+
+/** The calls whose results are held back for another that their step has yet to repeat. */
+async function holdsIn(work) {
+  const held = vi.spyOn(Delivery.prototype, "untilAsked");
+  onTestFinished(() => held.mockRestore());
+  await work();
+  return held.mock.calls.map(([frame]) => frame.key);
+}
 
 const GO = { go: z.boolean() };
 
@@ -103,15 +112,25 @@ describe.each(HOMES)("Promise.race in a step, $name", ({ make }) => {
   });
 
   test("a caught failure that a retry runs again is not held back for the calls after it", async () => {
-    const timer = vi.spyOn(globalThis, "setTimeout");
-    onTestFinished(() => timer.mockRestore());
     const flow = step("s", { retry: { delay: 0 } }, async (_, ctx) => {
       await ctx.once("optional", () => Promise.reject(new Error("down"))).catch(() => {});
-      await Promise.all([ctx.once("a", () => 1), ctx.once("b", () => 2)]);
+      const slow = ctx.once("a", () => delay(20));
+      await delay(1);
+      await Promise.all([slow, ctx.once("b", () => 2)]);
       if (ctx.attempt === 1) throw new Error("again");
     });
-    await make(flow).chain.executeForResult();
-    expect(timer.mock.calls.map(([, ms]) => ms)).not.toContain(5000);
+    expect(await holdsIn(() => make(flow).chain.executeForResult())).not.toContain("optional");
+  });
+
+  test("a call that a replay leaves out holds up nothing", async () => {
+    let cached: unknown;
+    const { chain, reopen } = make(async (_, ctx) => {
+      const slow = ctx.once("slow", () => delay(20));
+      [, cached] = await Promise.all([slow, cached ?? ctx.once("fast", () => 1)]);
+      await ctx.waitFor("go");
+    });
+    await chain.execute();
+    expect(await holdsIn(async () => (await reopen()).wakeUp("go"))).toEqual([]);
   });
 
   test("a step that polls with brief sleeps is not entered again for each", async () => {

@@ -160,3 +160,8 @@ test("a flow from another version of the package is refused with the cause", () 
   const foreign = Object.assign(() => {}, { [Symbol.for("batonflow.node")]: { kind: "step" } });
   expect(() => sequential(foreign)).toThrow("another version of Batonflow");
 });
+
+test("a subclass may have fields of its own named like the chain's properties", () => {
+  const chain = Object.assign(new LoopChain(), { input: 1, flow: 2, waits: 3 });
+  expect([chain.input, chain.flow, chain.waits, new LoopChain().flow]).toEqual([1, 2, 3, "loop"]);
+});

@@ -116,6 +116,12 @@ export class Calls {
     throw abortReason;
   }
 
+  /** Every new frame of a call passes through here. */
+  opened(call: LiveFrame): LiveFrame {
+    if (this.running > 1 || this.blockers.size > 0) this.delivery.opened(call);
+    return call;
+  }
+
   /** Await this before giving the step the outcome of `frame`. */
   turnOf(frame: LiveFrame): Promise<void> | undefined {
     return this.delivery.turnOf(frame, this.running === 1 && this.blockers.size === 0);
@@ -243,7 +249,7 @@ export class Calls {
       if (holdsWork(recorded)) return this.mismatch(recorded);
       recorded.remove(true);
     }
-    const child = frame.child({ key, node });
+    const child = this.opened(frame.child({ key, node }));
     // By reference, the step could still change it, as when it adds to a list of messages.
     child.setArgument(frame.execution.recorder ? input : snapshotOf(input));
     return child;

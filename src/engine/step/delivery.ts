@@ -2,12 +2,14 @@ import { nextTurn } from "../../core/event-loop.js";
 import { deferred, waitAtMost } from "../../core/promises.js";
 import type { LiveFrame } from "../live-frame.js";
 
-/** How long a result is held back for a step that has yet to repeat the call that beat it. */
-const PATIENCE_MS = 5000;
+/** How long to wait for a step to repeat a call that it first made after `ms` of work of its own. */
+function patienceFor(ms: number): number {
+  return Math.min(ms * 4 + 250, 5000);
+}
 
 /** Results that the step has had come first, as it had them. New ones follow as they arrived. */
 function rankOf({ marks }: LiveFrame): number {
-  return marks.delivered ?? 2 ** 32 + (marks.arrived ?? 2 ** 32);
+  return marks.delivered ?? 2 ** 32 + (marks.arrived ?? 2 ** 52);
 }
 
 /**
@@ -29,6 +31,8 @@ export class Delivery {
   private storedPlaces: number;
   /** The `order` of the latest call that has a place. An earlier call that is still open was overtaken. */
   private latestPlaced = -1;
+  /** When the step was last given something, and whether that was in this turn of the event loop. */
+  private readonly given = { at: 0, isThisTurn: false };
   private onAsk: (() => void) | undefined;
 
   /** `children` are those that the step had when it was entered. */
@@ -47,9 +51,18 @@ export class Delivery {
       this.latestPlaced = Math.max(this.latestPlaced, child.order);
     }
     this.storedPlaces = this.places;
+    this.stepGoesOn();
     this.recorded = children
       .filter((child) => child.ended && !this.unplaced.has(child))
       .sort((a, b) => rankOf(b) - rankOf(a));
+  }
+
+  /**
+   * The step has made a new call while others are open. If it has awaited something of its own since it
+   * was last given anything, a replay has to wait for this call in the same way.
+   */
+  opened(call: LiveFrame): void {
+    if (!this.given.isThisTurn) call.mark.madeLate(Math.ceil(performance.now() - this.given.at));
   }
 
   /** A child has just ended. If a later call has beaten it, that must be stored together with its result. */
@@ -64,6 +77,7 @@ export class Delivery {
   turnOf(frame: LiveFrame, alone: boolean): Promise<void> | undefined {
     this.asked.add(frame);
     this.onAsk?.();
+    if (alone) this.stepGoesOn();
     const needsPlace = frame.marks.wait !== undefined || frame.marks.delivered !== undefined;
     if (alone && (this.unplaced.has(frame) || !needsPlace)) return undefined;
     if (alone && this.unaskedBefore(frame).length === 0) return void this.place(frame);
@@ -87,7 +101,7 @@ export class Delivery {
   private missingWinners(frame: LiveFrame): LiveFrame[] {
     if (this.unplaced.has(frame) || frame.marks.rerun || this.attempt.isClosed) return [];
     return this.unaskedBefore(frame).filter(
-      ({ order, marks }) => order > frame.order && marks.delivered !== undefined,
+      ({ order, marks }) => order > frame.order && marks.delivered !== undefined && marks.madeAfter,
     );
   }
 
@@ -95,6 +109,16 @@ export class Delivery {
     if (!frame.ended || frame.marks.delivered !== undefined || this.attempt.isClosed) return;
     frame.mark.delivered(++this.places);
     this.latestPlaced = Math.max(this.latestPlaced, frame.order);
+  }
+
+  private stepGoesOn(): void {
+    const { given } = this;
+    given.at = performance.now();
+    if (given.isThisTurn) return;
+    given.isThisTurn = true;
+    nextTurn(() => {
+      given.isThisTurn = false;
+    });
   }
 
   private placeQueued(): void {
@@ -116,6 +140,7 @@ export class Delivery {
         // The step may act on who won, so the order is stored before it is told.
         await step.execution.recorder?.commit();
       }
+      this.stepGoesOn();
       queue.pop()?.release();
     }
   }
@@ -128,7 +153,8 @@ export class Delivery {
       hasCome = true;
       call.resolve();
     };
-    await waitAtMost(PATIENCE_MS, call.promise);
+    const longest = Math.max(...this.missingWinners(held).map(({ marks }) => marks.madeAfter ?? 0));
+    await waitAtMost(patienceFor(longest), call.promise);
     this.onAsk = undefined;
     if (!hasCome) for (const frame of this.missingWinners(held)) this.asked.add(frame);
   }

@@ -15,7 +15,7 @@ export function isWithdrawn(frame: LiveFrame): boolean {
 }
 
 export function openWait(calls: Calls, recorded: LiveFrame | undefined, wait: Wait): LiveFrame {
-  const frame = recorded ?? openFrame(calls.frame.execution, calls.frame, "");
+  const frame = recorded ?? calls.opened(openFrame(calls.frame.execution, calls.frame, ""));
   calls.frame.execution.waits.add(frame, wait);
   return frame;
 }

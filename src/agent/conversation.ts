@@ -1,4 +1,4 @@
-import { type Context, stepNode, toFlow } from "../chain/index.js";
+import { type Context, stepNode, stepOf, toFlow } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { digest } from "../core/ids.js";
 import { Message, type Part, type Role } from "../core/message.js";
@@ -127,7 +127,10 @@ export async function recall(
   const { window = Infinity, summarize } = conversation;
   const summary = summarize ? await summaryOf(ctx, history, conversation, access) : undefined;
   const start = summarize ? (summary?.covers ?? 0) : cutFor(history, window);
-  const kept = history.filter(({ role }, index) => index >= start || role === "system");
+  // Only these are copied, so that a turn costs what it sends and not what memory holds.
+  const kept = history
+    .filter(({ role }, index) => index >= start || role === "system")
+    .map((message) => stepOf(ctx).lend(message));
   if (!summary) return kept;
   // Not a system message: it repeats what users and tools said, and must not gain authority.
   return [new Message("user", `Summary of the conversation so far:\n${summary.text}`), ...kept];

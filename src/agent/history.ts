@@ -1,4 +1,4 @@
-import type { Context } from "../chain/index.js";
+import { type Context, stepOf } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { Message, type Role } from "../core/message.js";
 import { describeType } from "../core/plain.js";
@@ -20,7 +20,7 @@ export function readHistory(ctx: Context, key: string): Message[] {
     const message = `Memory "${key}" must be a list of Messages to serve as a conversation, but holds ${what}.`;
     throw new FlowError("INVALID_ARGUMENT", message);
   };
-  const list = ctx.memory.get(key) ?? [];
+  const list = stepOf(ctx).peek(key) ?? [];
   if (!Array.isArray(list)) return refuse(describeType(list));
   return list.map(
     (item, index) =>

@@ -32,6 +32,11 @@ export class Memory {
     return this.lend(value);
   }
 
+  /** As `get`, but the engine's own value, which must be neither changed nor kept. */
+  peek(key: string, pending: Pending): unknown {
+    return this.resolve(key, pending);
+  }
+
   keys(): Iterable<string> {
     return this.values.keys();
   }

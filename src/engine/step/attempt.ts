@@ -161,6 +161,14 @@ export class Attempt implements Occupant, StepHandle {
     checkBudget(this.execution.facts);
   }
 
+  peek(key: string): unknown {
+    return this.writes.peek(key);
+  }
+
+  lend<T>(value: T): T {
+    return this.frame.execution.lend(value);
+  }
+
   modelAsked(input: ModelInput): void {
     if (this.closed) return;
     const { recorder, surroundings } = this.execution;

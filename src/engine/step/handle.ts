@@ -17,6 +17,10 @@ export interface StepHandle {
   /** What its model calls have used, over all its attempts. */
   readonly usage: Usage | undefined;
 
+  /** A value in memory, not copied. Change none of it, and `lend` any part that goes further. */
+  peek(key: string): unknown;
+  /** A copy that user code may have. */
+  lend<T>(value: T): T;
   /** Replaces `frame.state`, which outlasts a pause, a crash and a retry. */
   setState(state: object): void;
   /** Publishes an event under the step's path. `what` names its values in a refusal to store them. */

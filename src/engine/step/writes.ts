@@ -18,6 +18,10 @@ export class Writes {
     return this.frame.execution.memory.get(key, this.pending(key));
   }
 
+  peek(key: string): unknown {
+    return this.frame.execution.memory.peek(key, this.pending(key));
+  }
+
   getAll(): Record<string, unknown> {
     const sources = [this.frame.execution.memory, ...this.lineage().map(({ byKey }) => byKey)];
     const keys = new Set(sources.flatMap((source) => [...source.keys()]));

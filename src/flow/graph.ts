@@ -78,6 +78,8 @@ function visitNode(runner: Node, edges: readonly PlanEdge[]): Node {
 }
 
 function misfitOf(plan: Plan, trace: Trace): string | undefined {
+  // It has not been entered, so it begins at whatever its starts are now.
+  if (trace.children.size === 0) return undefined;
   const visited = (name: string): Trace | undefined => trace.children.get(segment(name));
   const newStart = plan.starts.find((name) => !visited(name));
   if (newStart !== undefined) return `"${newStart}" is now a start, and would be skipped`;

@@ -1,8 +1,8 @@
-import { ChainStatus, memoryStore, step } from "batonflow";
+import { ChainStatus, memoryStore, parallel, sequential, step } from "batonflow";
 import { describe, expect, it, vi } from "vitest";
 import { z } from "zod";
 import { graph } from "../../src/flow/graph.js";
-import { HOMES, runtimeFor } from "../support/harness.js";
+import { aborted, HOMES, runtimeFor } from "../support/harness.js";
 
 const tag = (name) => step(name, (input) => `${input}${name}`);
 const asks = step(
@@ -104,6 +104,24 @@ describe("a changed graph", () => {
 
   it("resumes when only what lies ahead differs", async () => {
     expect(await resumeOn("sa aw wn ne")).toBe("sa!ne");
+  });
+
+  it("resumes when it was reached, but a failure beside it kept it from starting", async () => {
+    const store = memoryStore();
+    const late = step("late", (input, ctx) =>
+      aborted(ctx.signal)
+        .catch(() => {})
+        .then(() => input),
+    );
+    const deploy = (beside, ...more) => {
+      const both = parallel([sequential(late, build("sa")), step("beside", beside)]);
+      return runtimeFor({ store, flows: { f: sequential(both, ...more) } });
+    };
+    const first = deploy(() => Promise.reject(new Error("down"))).chain("f", { id: "c" });
+    expect(await first.execute("")).toBe(ChainStatus.ERROR);
+    const chain = await deploy(() => "b", tag("!")).open("c");
+    await chain.retry();
+    expect(chain.result).toBe("sa,b!");
   });
 
   it.each(["sa an nw we", "ns sa aw we", "sa aw sn we", "sw we", "sw wa ae"])(

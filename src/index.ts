@@ -47,6 +47,7 @@ export {
   parallel,
   race,
   SequentialChain,
+  saga,
   sequential,
   step,
 } from "./flow/index.js";

@@ -6,7 +6,6 @@ import {
   nodeIn,
   type StepBody,
   type StepOptions,
-  stepNode,
   toFlow,
   toNode,
 } from "../chain/index.js";
@@ -26,11 +25,12 @@ import { fromJsonSchema, isJsonSchema } from "./json/plain-schema.js";
 import { type AiSdkTool, fromAiSdk, isAiSdkTool } from "./tools/ai-sdk.js";
 import { ANY_OBJECT, argumentsOf, asArguments, inputOf, inputOfFlow } from "./tools/arguments.js";
 import { OUTDATED, resultOf, type Toolbox, type ToolDefinition } from "./tools/definition.js";
+import { standInFor } from "./tools/tool-call.js";
 
-/** `retry`, `timeout` and `atMostOnce` are those of a step, and apply to each call. */
+/** `retry`, `timeout`, `atMostOnce` and `undo` are those of a step, and apply to each call. */
 // biome-ignore lint/suspicious/noExplicitAny: an agent's tools have no common argument type
 export interface Tool<Arguments = any>
-  extends Pick<StepOptions, "retry" | "timeout" | "atMostOnce"> {
+  extends Pick<StepOptions, "retry" | "timeout" | "atMostOnce" | "undo"> {
   /** Tells the model what the tool does and when to use it. */
   readonly description: string;
   readonly input?: Schema<unknown, Arguments>;
@@ -56,6 +56,7 @@ const OPTION_NAMES = [
   "run",
   "retry",
   "timeout",
+  "undo",
   "atMostOnce",
 ];
 
@@ -76,7 +77,7 @@ function schemaOf(given: Tool["input"] | JsonSchema): Tool["input"] {
 
 function define(owner: string, options: Tool): ToolDefinition {
   checkOptions(owner, options, OPTION_NAMES);
-  const { description, run, approval, approvalTimeout, retry, timeout, atMostOnce } = options;
+  const { description, run, approval, approvalTimeout, retry, timeout, atMostOnce, undo } = options;
   checkName(`The description of ${owner}`, description);
   const schema = schemaOf(options.input);
   const what = `The input of ${owner}`;
@@ -94,7 +95,7 @@ function define(owner: string, options: Tool): ToolDefinition {
   return {
     description,
     input: schema ? inputOf(what, schema) : flow ? inputOfFlow(what, flow) : ANY_OBJECT,
-    stepOptions: { retry, timeout, atMostOnce },
+    stepOptions: { retry, timeout, atMostOnce, undo },
     approvalTimeout:
       approvalTimeout === undefined
         ? undefined
@@ -139,8 +140,7 @@ function definitionOf(owner: string, name: string, given: unknown): ToolDefiniti
     `Hands a task to "${name}" and returns its result.`;
   const definition = define(`tool "${name}"`, (flow ? { description, run: given } : given) as Tool);
   // Refuses bad step options now, and not at the first call.
-  stepNode(name, () => {}, definition.stepOptions, { kind: "tool" });
-  return definition;
+  return { ...definition, standIn: standInFor(name, definition) };
 }
 
 /** Checks the tools at once. What it returns describes their arguments, which may load a converter. */

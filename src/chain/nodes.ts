@@ -1,7 +1,16 @@
 import { toMilliseconds } from "../core/duration.js";
 import { FlowError } from "../core/errors.js";
 import { describeType } from "../core/plain.js";
-import { type Node, type RetryPolicy, type StepSpec, startOfStep } from "../engine/index.js";
+import {
+  type Node,
+  type RetryPolicy,
+  registerUndoable,
+  type StepSpec,
+  startOfStep,
+  UNDOABLE,
+  UNDOING,
+  undoableStepsBuilt,
+} from "../engine/index.js";
 import { type CallNodes, StepContext } from "./context.js";
 import { customStep } from "./custom-agent.js";
 import { ENGINE, ENGINE_VERSION, NODE } from "./holder.js";
@@ -11,14 +20,19 @@ import { checkStepOptions, type StepOptions } from "./step-options.js";
 import type { CustomAgent, StepBody } from "./types.js";
 
 /** What the library's own steps can be beyond a user's. */
-interface StepRole extends Partial<Pick<StepSpec, "quiet" | "speaksForCaller" | "reentrant">> {
+interface StepRole
+  extends Partial<Pick<StepSpec, "observer" | "quiet" | "speaksForCaller" | "reentrant">> {
   /** Default `"step"`. */
   kind?: string;
   /** Its name is the library's, and not its author's. */
   isAnonymous?: boolean;
+  /** It is built anew for each call, and a copy that was built with its flow stands for it. */
+  isPerCall?: boolean;
   /** Takes the place of the `retry` option. */
   retryPolicy?: RetryPolicy;
 }
+
+const AS_UNDO: StepRole = { kind: "undo", isAnonymous: true, observer: UNDOING };
 
 /** A node that runs user code. Agents, tools, conditions and `once` are all made with it. */
 export function stepNode(
@@ -44,6 +58,7 @@ export function stepNode(
     atMostOnce,
     timeout: timeout === undefined ? undefined : toMilliseconds(timeout, "timeout"),
     retryPolicy: role.retryPolicy ?? (retry && policyOf(retry)),
+    observer: options?.undo ? UNDOABLE : role.observer,
     quiet: role.quiet,
     speaksForCaller: role.speaksForCaller,
     reentrant: role.reentrant && !atMostOnce && timeout === undefined,
@@ -61,7 +76,13 @@ export function stepNode(
     };
     return through(0, value);
   });
-  return { kind, name, isAnonymous: role.isAnonymous, input, parameters, onEvent, start };
+  const { isAnonymous } = role;
+  const source = options?.undo;
+  const undo = source && { source, node: stepNode(name, source, { retry }, AS_UNDO) };
+  const builtAfter = undoableStepsBuilt();
+  const node = { kind, name, isAnonymous, input, parameters, onEvent, undo, builtAfter, start };
+  if (undo && !role.isPerCall) registerUndoable(node);
+  return node;
 }
 
 /** The node of a flow or a chain builder. Anything else has none. */

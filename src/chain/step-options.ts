@@ -3,7 +3,7 @@ import { FlowError } from "../core/errors.js";
 import { checkCount, checkName, checkOptions } from "../core/options.js";
 import { checkFields, checkSchema, type Fields, type Schema } from "../core/schema.js";
 import type { RetryOptions } from "./retry-options.js";
-import type { Listener } from "./types.js";
+import type { Context, Listener } from "./types.js";
 
 export interface StepOptions<P extends Fields = Fields> {
   /** Read from memory before the step starts. A missing required one pauses the chain. */
@@ -13,6 +13,9 @@ export interface StepOptions<P extends Fields = Fields> {
   timeout?: Duration;
   /** After a crash or a timeout, stop in `ERROR` for a person to decide, and do not run again. */
   atMostOnce?: boolean;
+  /** Takes the step's effect back, when the chain is cancelled or a `saga` around it fails. */
+  // biome-ignore lint/suspicious/noExplicitAny: `step` gives it the type of the step's output
+  undo?: (output: any, ctx: Context) => unknown;
   /** The memory key that receives the output. */
   saveAs?: string;
   input?: Schema;
@@ -28,6 +31,7 @@ export const STEP_OPTION_NAMES: readonly (keyof StepOptions)[] = [
   "retry",
   "timeout",
   "atMostOnce",
+  "undo",
   "saveAs",
   "input",
   "output",
@@ -44,6 +48,9 @@ export function checkStepOptions(owner: string, options: StepOptions): void {
   if (saveAs !== undefined) checkName(`The saveAs of ${owner}`, saveAs);
   if (perceives !== undefined && !Array.isArray(perceives)) {
     throw new FlowError("INVALID_FLOW", `The perceives of ${owner} must be a list of event names.`);
+  }
+  if (options.undo !== undefined && typeof options.undo !== "function") {
+    throw new FlowError("INVALID_FLOW", `The undo of ${owner} must be a function (output, ctx).`);
   }
   if (retry === undefined) return;
   checkOptions(`The retry of ${owner}`, retry, ["attempts", "delay", "when"]);

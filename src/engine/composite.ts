@@ -1,6 +1,7 @@
 import type { LiveFrame } from "./live-frame.js";
 import type { Frame, Node, NodeDescription } from "./node.js";
 import { failure, toFlowError } from "./outcome.js";
+import { undoableStepsBuilt } from "./undo-address.js";
 
 /** Directs a node's children, and resolves to its output or to a `Halt`. What it throws is a failure. */
 type Walk = (frame: Frame, input: unknown) => Promise<unknown>;
@@ -12,6 +13,7 @@ type Walk = (frame: Frame, input: unknown) => Promise<unknown>;
 export function composite(description: NodeDescription, walk: Walk): Node {
   return {
     ...description,
+    builtAfter: undoableStepsBuilt(),
     start(given, input) {
       const frame = given as LiveFrame;
       const fail = (thrown: unknown): void =>

@@ -6,13 +6,14 @@ import type { ModelInput } from "../core/steps.js";
 import { stepsAtWork } from "./activity.js";
 import { EventBus } from "./event-bus.js";
 import { Facts } from "./facts.js";
-import { bindRoot, type LiveFrame, openFrame, restoreFrames } from "./live-frame.js";
+import { type LiveFrame, openFrame, restoreFrames } from "./live-frame.js";
 import { Memory } from "./memory.js";
 import { labelOf, type Node, nodesOf } from "./node.js";
 import { failed, halted } from "./outcome.js";
 import type { Recorder, SavedChain } from "./recorder.js";
 import { callSafely, clockOf, type EngineSettings, type Limits, limitsOf } from "./settings.js";
 import type { Stream } from "./stream.js";
+import { hasDebts, reopenUndos, undoWithin } from "./undo.js";
 import { Waits } from "./waits.js";
 
 /** How long a step that was told to stop for good gets to heed its signal before it is abandoned. */
@@ -140,7 +141,7 @@ export class Execution {
   use(node: Node): void {
     this.node = node;
     this.adopt(node);
-    if (this.ownRoot) bindRoot(this.ownRoot, node);
+    this.ownRoot?.bind(node);
   }
 
   /** Lets the steps of `node` that have an `onEvent` hear the chain. */
@@ -167,6 +168,10 @@ export class Execution {
     while (this.isWoken) {
       this.isWoken = false;
       const { node, facts } = this;
+      if (facts.isCancelled && this.ownRoot && hasDebts(this)) {
+        facts.undoingBegun();
+        reopenUndos(this.ownRoot);
+      }
       if (facts.error || isFinal(facts.status)) break;
       if (!node) {
         this.permission = "left work";
@@ -175,6 +180,10 @@ export class Execution {
       this.setStatus(ChainStatus.START);
       this.ownRoot ??= openFrame(this, undefined, labelOf(node), node);
       const root = this.ownRoot;
+      if (facts.undoingFor) {
+        await this.undo(root);
+        continue;
+      }
       this.isWalking = true;
       await new Promise((resolve) => root.begin(facts.input, resolve));
       this.isWalking = false;
@@ -195,7 +204,8 @@ export class Execution {
 
   cancel(error: FlowError): void {
     const { root } = this;
-    if (this.facts.isCancelled || (root?.ended && !failed(root.outcome))) return;
+    const { isCancelled, undoingFor } = this.facts;
+    if (isCancelled || undoingFor || (root?.ended && !failed(root.outcome))) return;
     this.facts.cancelled(error);
     this.wake();
     root?.abort(error);
@@ -226,10 +236,19 @@ export class Execution {
     this.root?.abort(reason, true);
   }
 
+  private async undo(root: LiveFrame): Promise<void> {
+    clearTimeout(this.grace);
+    root.forgetAbort();
+    const halt = await undoWithin(root);
+    if (!halt) this.facts.undoingEnded();
+    else if (failed(halt) && !this.facts.error) this.fail(halt.value);
+  }
+
   private restingStatus(): ChainStatus {
     const { root, facts } = this;
     if (facts.error) return facts.isCancelled ? ChainStatus.FINISHED_ABNORMAL : ChainStatus.ERROR;
-    if (root?.ended && !failed(root.outcome)) return ChainStatus.FINISHED_NORMAL;
+    if (root?.ended && !failed(root.outcome) && !facts.undoingFor)
+      return ChainStatus.FINISHED_NORMAL;
     if (this.hasLeftWork) return ChainStatus.START;
     return this.waits.hasRequest ? ChainStatus.PAUSE_FOR_INPUT : ChainStatus.PAUSE_FOR_WAKE_UP;
   }

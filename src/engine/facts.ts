@@ -6,6 +6,7 @@ import type { Horizon } from "./marks.js";
 import type { Recorder } from "./recorder.js";
 
 const EARLY = "wakeUp:";
+const DEBT = "debt:";
 const SEEN = "seen:";
 
 interface Spent extends Required<Budget> {
@@ -45,6 +46,11 @@ export class Facts {
 
   get isCancelled(): boolean {
     return this.error?.code === "CANCELLED";
+  }
+
+  /** The cancel for which the chain is undoing its steps. Meanwhile `error` is that of a failed undo. */
+  get undoingFor(): FlowError | undefined {
+    return this.get("undoing");
   }
 
   /** How often the chain has stopped in `ERROR`. */
@@ -110,6 +116,30 @@ export class Facts {
 
   cancelled(error: FlowError): void {
     this.set("error", error);
+  }
+
+  undoingBegun(): void {
+    this.set("undoing", this.error);
+    this.set("error", undefined);
+  }
+
+  undoingEnded(): void {
+    this.set("error", this.undoingFor);
+    this.set("undoing", undefined);
+  }
+
+  /** What would have to be undone, by the path of its step, oldest first. `undo.ts` gives them their meaning. */
+  debts(): [path: string, debt: unknown][] {
+    const debts = [...this.values].filter(([name]) => name.startsWith(DEBT));
+    return debts.map(([name, debt]) => [name.slice(DEBT.length), debt]);
+  }
+
+  debt(path: string): unknown {
+    return this.get(DEBT + path);
+  }
+
+  debtChanged(path: string, debt: object | undefined): void {
+    if (debt || this.values.has(DEBT + path)) this.set(DEBT + path, debt);
   }
 
   retried(): void {

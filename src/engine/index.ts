@@ -28,3 +28,6 @@ export { type AskOptions, ask } from "./step/questions.js";
 export type { RetryPolicy, StepSpec } from "./step/spec.js";
 export { Stream } from "./stream.js";
 export { Tally } from "./tally.js";
+export { hasDebts, undoWithin } from "./undo.js";
+export { registerUndoable, undoableStepsBuilt } from "./undo-address.js";
+export { UNDOABLE, UNDOING } from "./undo-observers.js";

@@ -1,11 +1,11 @@
-import { FlowError } from "../core/errors.js";
+import type { FlowError } from "../core/errors.js";
 import type { EventType, FieldsOf } from "../core/events.js";
 import type { Execution } from "./execution.js";
 import { Marker, type Marks, NO_MARKS } from "./marks.js";
 import type { Frame, Node, Slot } from "./node.js";
 import { ABORTED, failed, failure, halted } from "./outcome.js";
 import type { RecordedFrame, SavedFrame } from "./recorder.js";
-import type { EngineSettings } from "./settings.js";
+import { type EngineSettings, tooDeep } from "./settings.js";
 import type { Stream } from "./stream.js";
 
 /** What is at work in a frame, and has to hear of aborts or of a child that can go on. */
@@ -72,7 +72,9 @@ class TreeFrame implements Frame, RecordedFrame {
   }
 
   get path(): string {
-    this.knownPath ??= this.parent ? `${this.parent.path}/${this.key}` : this.key;
+    const { parent, key } = this;
+    // A key that starts with a slash is a whole path, as that of an undo is.
+    this.knownPath ??= parent && key[0] !== "/" ? `${parent.path}/${key}` : key.replace(/^\//, "");
     return this.knownPath;
   }
 
@@ -114,8 +116,13 @@ class TreeFrame implements Frame, RecordedFrame {
   child({ key, node }: Slot, prefix?: string): LiveFrame {
     const whole = prefix ? prefix + key : key;
     const child = this.find(whole) ?? openFrame(this.execution, this, whole, node);
-    (child as TreeFrame).node = node;
+    child.bind(node);
     return child;
+  }
+
+  /** Gives a frame the node to run. A restored one has none. */
+  bind(node: Node): void {
+    this.node = node;
   }
 
   run(slot: Slot, input: unknown, prefix?: string): Promise<unknown> {
@@ -143,7 +150,7 @@ class TreeFrame implements Frame, RecordedFrame {
   /** Calls `done` with an output or a halt, at once if that is already known. */
   begin(input: unknown, done: (outcome: unknown) => void, capture?: Stream): void {
     if (this.ended) return void done(this.outcome);
-    const { parent } = this;
+    const { parent, execution } = this;
     const node = this.node as Node;
     this.abortReason = parent?.abortReason;
     if (this.abortReason) return void done(ABORTED);
@@ -152,7 +159,7 @@ class TreeFrame implements Frame, RecordedFrame {
     this.capture = capture ?? parent?.capture;
     this.caller = parent?.occupant?.spec ? parent.occupant : parent?.caller;
     this.saveAs = node.saveAs ?? (parent?.node?.slots && parent.saveAs);
-    if (this.depth > this.execution.limits.depth) this.settle(failure(tooDeep(this)));
+    if (this.depth > execution.limits.depth) this.settle(failure(tooDeep(execution, this.path)));
     else if (node.slots && this.marks.given) this.takeGivenOutput(node);
     else if ((this.depth + 1) % LEVELS_PER_STACK === 0) queueMicrotask(() => this.start());
     else this.start();
@@ -191,13 +198,19 @@ class TreeFrame implements Frame, RecordedFrame {
 
   /** Tells all that runs here to stop, and withdraws what it waits for. `force` does not wait. */
   abort(reason: FlowError, force = false): void {
-    if (this.ended) return;
+    // An undo can be running below a frame that has failed.
+    if (this.ended) return void this.abortChildren(reason, force);
     if (this.marks.wait) return void this.execution.waits.withdraw(this);
     this.marker?.unpaused();
     if (this.done) this.abortReason ??= reason;
     const { occupant } = this;
     this.abortChildren(reason, force);
     if (this.occupant === occupant) occupant?.onAbort?.(reason, force);
+  }
+
+  /** Lets what is below it run again, though it is not entered itself. */
+  forgetAbort(): void {
+    if (!this.isRunning) this.abortReason = undefined;
   }
 
   abortChildren(reason: FlowError, force = false): void {
@@ -334,16 +347,4 @@ export function restoreFrames(execution: Execution, saved: Iterable<SavedFrame>)
     frames.set(each.id, frame.restore(each));
   }
   return [...frames.values()];
-}
-
-/** Gives the root of a restored tree the node to run. Other frames get theirs from their parents. */
-export function bindRoot(root: LiveFrame, node: Node): void {
-  (root as TreeFrame).node = node;
-}
-
-function tooDeep({ execution, path }: LiveFrame): FlowError {
-  const message =
-    `The flow is nested more than ${execution.limits.depth} levels deep. ` +
-    "Look for endless recursion, or raise limits.depth.";
-  return new FlowError("LIMIT_EXCEEDED", message, { path });
 }

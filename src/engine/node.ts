@@ -52,6 +52,10 @@ export interface Node extends NodeDescription {
   readonly isAnonymous?: boolean;
   readonly input?: Schema;
   readonly parameters?: Fields;
+  /** The step that undoes this one, and the user's function that it runs. */
+  readonly undo?: { readonly node: Node; readonly source: unknown };
+  /** How many steps with an undo had been built before it. `undo-address.ts` says why. */
+  readonly builtAfter?: number;
   /** Hears the whole chain. `handle` is the `Chain` that runs it. */
   readonly onEvent?: (event: ChainEvent, handle: never) => unknown;
   /** Runs until it can do no more, then settles the frame exactly once. */

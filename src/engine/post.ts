@@ -5,6 +5,7 @@ import { takeInterruption } from "./crashes.js";
 import type { Execution } from "./execution.js";
 import type { LiveFrame } from "./live-frame.js";
 import { failed } from "./outcome.js";
+import { reopenUndos } from "./undo.js";
 
 /** Everything that reaches a chain from outside. `at` is when it was sent. */
 export type Post =
@@ -79,7 +80,8 @@ function retry(execution: Execution, post: Extract<Post, { type: "retry" }>): vo
       if (frame.ended) frame.reopen();
     }
   }
-  if (root?.ended) root.reopen();
+  if (root && facts.undoingFor) reopenUndos(root);
+  else if (root?.ended) root.reopen();
   // The steps that the failure aborted get fresh attempts too.
   for (const frame of root?.subtree() ?? []) {
     takeInterruption(frame);

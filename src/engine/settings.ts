@@ -1,4 +1,5 @@
 import { type Clock, systemClock } from "../core/clock.js";
+import { FlowError } from "../core/errors.js";
 import type { ModelOptions } from "../core/model-options.js";
 import { checkCount, checkOptions } from "../core/options.js";
 
@@ -54,4 +55,11 @@ export function callSafely(settings: EngineSettings, call: () => unknown): void 
   } catch (error) {
     report(settings, error);
   }
+}
+
+export function tooDeep({ limits }: { readonly limits: Limits }, path: string): FlowError {
+  const message =
+    `The flow is nested more than ${limits.depth} levels deep. ` +
+    "Look for endless recursion, or raise limits.depth.";
+  return new FlowError("LIMIT_EXCEEDED", message, { path });
 }

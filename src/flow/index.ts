@@ -6,5 +6,6 @@ export { type Edge, graph } from "./graph.js";
 export { loop } from "./loop.js";
 export { parallel } from "./parallel.js";
 export { race } from "./race.js";
+export { saga } from "./saga.js";
 export { sequential } from "./sequential.js";
 export { step } from "./step.js";

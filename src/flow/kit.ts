@@ -21,5 +21,6 @@ export {
   type Slot,
   type Task,
   type Trace,
+  undoWithin,
 } from "../engine/index.js";
 export { keyedSlots, numberedSlots } from "./slots.js";

@@ -5,6 +5,7 @@ import { type Context, type Flow, toFlow } from "./kit.js";
 
 type Body<I, O, P extends Fields> = (input: I, ctx: Context<ValuesOf<P>>) => O | PromiseLike<O>;
 type Checked<Out, O> = Out extends Schema ? OutputOf<Out> : O;
+type Undo<O> = { undo?: (output: NoInfer<O>, ctx: Context) => unknown };
 type None = Record<never, never>;
 
 /** A named function in a flow. Name the steps of any flow whose chains must survive a deploy. */
@@ -19,12 +20,14 @@ export function step<
   Out extends Schema | undefined = undefined,
 >(
   name: string,
-  options: Omit<StepOptions<P>, "input" | "output"> & { input: In; output?: Out },
+  options: Omit<StepOptions<P>, "input" | "output" | "undo"> & { input: In; output?: Out } & Undo<
+      Checked<Out, O>
+    >,
   fn: Body<OutputOf<In>, O, P>,
 ): Flow<InputOf<In>, Checked<Out, O>>;
 export function step<I, O, P extends Fields = None, Out extends Schema | undefined = undefined>(
   name: string,
-  options: Omit<StepOptions<P>, "output"> & { output?: Out },
+  options: Omit<StepOptions<P>, "output" | "undo"> & { output?: Out } & Undo<Checked<Out, O>>,
   fn: Body<I, O, P>,
 ): Flow<I, Checked<Out, O>>;
 export function step(

@@ -34,10 +34,16 @@ async function compileMap<K extends Kind>(at: Value, kind: K, site: Site): Promi
   const spec = checkMap(at, KINDS[kind], `This ${kind}`) as Draft<"value">["spec"];
   const options = optionsOf({ at, spec, site });
   if (WAITS.includes(kind)) options.timeout = undefined;
+  // It is compiled after its step, whose output it is checked against.
+  const undoAt = at.get("undo");
+  let undo = BROKEN;
+  if (undoAt) options.undo = (output, ctx) => ctx.run(undo.flow, output);
   const scope = { subject: "input", value: site.input, later: project.later };
   const draft = { at, main: at.get(kind), spec, site, scope, name: spec.name ?? kind, options };
   try {
-    return kind in spec ? await BUILDERS[kind](draft as Draft<K>) : BROKEN;
+    const built = kind in spec ? await BUILDERS[kind](draft as Draft<K>) : BROKEN;
+    if (undoAt) undo = await site.compile(undoAt, { input: built.output });
+    return built;
   } catch (error) {
     if (!(error instanceof FlowError) || error.problems) throw error;
     // A constructor may only be refusing the gap that an earlier mistake left.

@@ -51,6 +51,7 @@ const COMMON = {
   retry: z.strictObject({ attempts: count, delay: duration }).partial(),
   timeout: duration.describe("For each attempt."),
   atMostOnce: z.boolean().describe("After a crash or a timeout, stop for a person to decide."),
+  undo: step.describe("Gets the output, and takes the effect back on a cancel or in a saga."),
 };
 const NAMED = { name: name.describe("Its segment in paths."), ...COMMON };
 const ASKS_MODEL = {
@@ -143,6 +144,7 @@ export const KINDS = {
     },
     NAMED,
   ),
+  saga: kind({ saga: step.describe("If this fails, what finished in it is undone.") }, NAMED),
   forEach: kind(
     { forEach: step.describe("Runs this step on each item of a list.") },
     { ...FAN_OUT, items: part("expression").describe("The list. Default: the input.") },

@@ -2,8 +2,8 @@ import type { Settings } from "../chain/index.js";
 import { FlowError } from "../core/errors.js";
 import { randomId } from "../core/ids.js";
 import { ignore } from "../core/promises.js";
-import { ChainStatus } from "../core/status.js";
-import { deathsOf, report, type Version } from "../engine/index.js";
+import { ChainStatus, isFinal } from "../core/status.js";
+import { deathsOf, hasDebts, report, type Version } from "../engine/index.js";
 import type { ChainHead, ChainSummary, Journal, Lease } from "../journal/index.js";
 import { startHeartbeat } from "./heartbeat.js";
 import { type Claim, LeasedRun } from "./leased-run.js";
@@ -130,10 +130,16 @@ export class Leases {
     }
   }
 
-  /** Throws if this process must not run the chain. One that is ending needs no version. */
+  /** Throws if this process must not run the chain. One that is ending needs a version only for its undos. */
   private versionOf(loaded: Loaded): Promise<Version> | undefined {
-    if (isEnding(loaded)) return undefined;
-    if (!loaded.hasUnknownPost) return this.storage.versionFor(loaded.journal, loaded.head.flow);
+    const { journal, head } = loaded;
+    if (isEnding(loaded)) {
+      const canUndo =
+        hasDebts(journal.execution) && !isFinal(head.status) && !journal.codec.missingClass;
+      const hasFlow = this.storage.flows.has(head.flow);
+      return canUndo && hasFlow ? this.storage.versionFor(journal, head.flow, true) : undefined;
+    }
+    if (!loaded.hasUnknownPost) return this.storage.versionFor(journal, head.flow);
     const message = `Chain "${loaded.head.id}" was sent something that only a later release of Batonflow can read, so it is left for one.`;
     throw new FlowError("STORE_INCOMPATIBLE", message);
   }

@@ -62,10 +62,10 @@ export function hasWork(head: ChainHead, now: number): boolean {
   return (head.wakeAt ?? Infinity) <= now;
 }
 
-/** Ending a chain needs none of its code, and is the way out when no version of it fits. */
+/** A cancel needs none of a chain's code, and is the way out when no version of it fits. Only its undos do. */
 export function isEnding({ head, journal, posts }: Loaded): boolean {
   if (isFinal(head.status) || journal.execution.facts.isCancelled) return true;
-  return posts.some(({ type }) => type === "cancel");
+  return !journal.execution.facts.undoingFor && posts.some(({ type }) => type === "cancel");
 }
 
 /** A runtime's store and flows. It loads chains and checks that they fit, and never runs one. */
@@ -144,14 +144,22 @@ export class Storage {
   }
 
   /** The version of `flow` that the chain would run on, or throws why there is none. Writes nothing. */
-  async versionFor(journal: Journal, flow: string): Promise<Version> {
+  async versionFor(journal: Journal, flow: string, isCancelled = false): Promise<Version> {
     const { missingClass } = journal.codec;
     if (missingClass !== undefined) {
       const message = `Chain "${journal.execution.id}" holds an instance of "${missingClass}". Register that class in the Runtime's classes.`;
       throw new FlowError("NOT_STORABLE", message);
     }
+    const { execution } = journal;
+    const versions = this.versionsOf(flow);
     const version =
-      this.versions.get(journal) ?? (await chooseVersion(journal.execution, this.versionsOf(flow)));
+      this.versions.get(journal) ??
+      (await chooseVersion(execution, versions).catch((error) => {
+        // Each undo is looked for on its own, and fails if it is gone.
+        const onlyUndoes = isCancelled || execution.facts.undoingFor;
+        if (!onlyUndoes || error.code !== "FLOW_CHANGED") throw error;
+        return { node: versions[0] as Node, fit: "none" };
+      }));
     this.versions.set(journal, version);
     return version;
   }

@@ -199,13 +199,19 @@ it.each([
 it("gives middleware copies of a stored conversation's messages", async () => {
   const call = { type: "tool-call", callId: "1", name: "pay", arguments: { card: "4242" } };
   const result = { type: "tool-result", callId: "1", name: "pay", result: "ok" };
-  const messages = [new Message("user", "Pay"), new Message("assistant", [call]), new Message("tool", [result])];
+  const messages = [
+    new Message("user", "Pay"),
+    new Message("assistant", [call]),
+    new Message("tool", [result]),
+  ];
   const spoil = ({ kind, input }, next) => {
     if (kind === "model") input.messages[1].parts[0].arguments.card = "****";
     return next();
   };
   const flow = agent("a", { model: scriptedModel(["Done."]), conversation: "messages" });
-  const chain = runtimeFor({ flows: { flow }, middleware: [spoil] }).chain("flow", { memory: { messages } });
+  const chain = runtimeFor({ flows: { flow }, middleware: [spoil] }).chain("flow", {
+    memory: { messages },
+  });
   await chain.executeForResult("Thanks");
   expect(chain.memory.get("messages")[1].parts).toEqual([call]);
 });

@@ -89,6 +89,10 @@ async function check(given, totals) {
     expect(world.isCancelling).toBe(true);
     expect(memory.log ?? []).toEqual(expected.memory.log?.filter((key) => key in memory) ?? []);
   } else expect({ result: chain.result, memory }).toEqual(expected);
+  // A cancel undoes every charge. Otherwise, only those of each saga's first try are undone.
+  const isUndone = (path) =>
+    chain.status === ChainStatus.FINISHED_ABNORMAL || /\/saga\/(?!@)/.test(path);
+  expect([...world.ledger].filter(([path, undone]) => undone !== isUndone(path))).toEqual([]);
   const all = await events();
   expect(all.every(({ seq }, index) => seq === index + 1)).toBe(true);
   expect(all.at(-1)).toMatchObject({ type: "chain.status", status: chain.status });
@@ -97,6 +101,7 @@ async function check(given, totals) {
   expect(await reader.requests()).toEqual([]);
   await reader.close();
   totals.mishaps += world.mishaps;
+  totals.undos += [...world.ledger.values()].filter(Boolean).length;
   totals.races += world.winners.size;
   totals.approvals += all.filter((event) => event.request?.details?.tool).length;
   totals.steps += finishes(all).length;
@@ -105,7 +110,7 @@ async function check(given, totals) {
 test("random flows, through crashes, store faults and deploys, end as the reference interpreter says", {
   timeout: 60_000 + CASES * 1000,
 }, async () => {
-  const totals = { steps: 0, mishaps: 0, races: 0, approvals: 0, cancelled: 0 };
+  const totals = { steps: 0, mishaps: 0, races: 0, undos: 0, approvals: 0, cancelled: 0 };
   const property = fc.asyncProperty(cases, (given) => check(given, totals));
   await fc.assert(property, { numRuns: CASES, seed: SEED, timeout: 50_000, endOnFailure: true });
   expect(totals.mishaps).toBeGreaterThan(CASES);

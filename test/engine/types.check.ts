@@ -9,6 +9,7 @@ import {
   Runtime,
   race,
   SequentialChain,
+  saga,
   sequential,
   step,
 } from "batonflow";
@@ -141,3 +142,10 @@ if (first.key === "length") expectTypeOf(first.value).toEqualTypeOf<number>();
 else expectTypeOf(first.value).toEqualTypeOf<string>();
 // @ts-expect-error: every member needs text
 race([length, length]).run(1);
+
+const paid = step(
+  "pay",
+  { undo: (receipt) => expectTypeOf(receipt).toEqualTypeOf<{ id: string }>() },
+  (id: string) => ({ id }),
+);
+expectTypeOf(saga(paid).run("")).resolves.toEqualTypeOf<{ id: string }>();

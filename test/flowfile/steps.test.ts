@@ -12,6 +12,20 @@ async function run(text, input?, code?, files?) {
 }
 
 describe("composition", () => {
+  test("a saga runs the undo of a step, which is checked against that step's output", async () => {
+    const text = (field) => `
+flow:
+  saga:
+    - value: { receipt: "7" }
+      undo: { value: input.${field}, saveAs: refunded }
+    - value: input.receipt / memory.missing
+memory: [missing]`;
+    const chain = new Chain(await load(text("receipt")));
+    expect(await chain.execute()).toBe(ChainStatus.ERROR);
+    expect(chain.memory.get("refunded")).toBe(7);
+    await expect(load(text("reciept"))).rejects.toThrow("receipt");
+  });
+
   test("a race gives its winner, whose key is checked when the file loads", async () => {
     const text = (key) => `
 flow:

@@ -34,8 +34,8 @@ const TYPE_CYCLES = [
   ["chain", "context", "custom-agent", "nodes", "options", "settings", "step-options", "types"].map(
     (name) => `src/chain/${name}.ts`,
   ),
-  // An execution is its frames and waits, and each of those is part of one execution.
-  ["execution", "live-frame", "waits"].map((name) => `src/engine/${name}.ts`),
+  // An execution is its frames, waits and undos, and each of those is part of one execution.
+  ["execution", "live-frame", "undo", "waits"].map((name) => `src/engine/${name}.ts`),
 ];
 
 /** Files whose exports are read by Node or by Temporal, are text for a new project, or are augmented. */

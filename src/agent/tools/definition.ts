@@ -1,6 +1,7 @@
 import type { Context, StepOptions } from "../../chain/index.js";
 import type { Message } from "../../core/message.js";
 import type { JsonSchema } from "../../core/schema.js";
+import type { Node } from "../../engine/index.js";
 import type { OfferedTool } from "../request/request.js";
 import type { Arguments, Input } from "./arguments.js";
 
@@ -16,7 +17,9 @@ export interface ToolDefinition {
   readonly description: string;
   readonly input: Input;
   readonly settings?: OfferedTool["settings"];
-  readonly stepOptions?: Pick<StepOptions, "retry" | "timeout" | "atMostOnce">;
+  readonly stepOptions?: Pick<StepOptions, "retry" | "timeout" | "atMostOnce" | "undo">;
+  /** Held so that the step lives as long as its agent. See `standInFor`. */
+  readonly standIn?: Node;
   readonly approvalTimeout?: number;
   needsApproval(args: unknown, ctx: Context, site: CallSite): unknown;
   /** Absent when only the provider can run it. */

@@ -1,11 +1,13 @@
 import { type Context, stepNode, stepOf, toFlow } from "../../chain/index.js";
 import { type ErrorCode, FlowError, messageOf, quoteAll } from "../../core/errors.js";
 import { Message, type PartOf } from "../../core/message.js";
+import type { Node } from "../../engine/index.js";
 import { defineSchema } from "../json/schemas.js";
 import { callerStateOf, setState, stateOf } from "../step-state.js";
 import { shorten, toText } from "../text.js";
 import { asApproved, askApproval, type Decision } from "./approval.js";
-import type { CallSite, PreparedTool, Toolbox } from "./definition.js";
+import { argumentsOf } from "./arguments.js";
+import type { CallSite, PreparedTool, Toolbox, ToolDefinition } from "./definition.js";
 
 type ToolCall = PartOf<"tool-call">;
 
@@ -88,6 +90,25 @@ function checkNotBegun(ctx: Context, name: string): void {
   );
 }
 
+/**
+ * The tool's step as a process finds it that has not run the agent: to undo a call, or first to finish
+ * one that a crash cut off.
+ */
+export function standInFor(name: string, definition: ToolDefinition): Node {
+  const body = async (sent: unknown, ctx: Context): Promise<unknown> => {
+    const tool = { ...definition, name, arguments: await argumentsOf(definition.input) };
+    const { callId = "", shown } = (callerStateOf(ctx) ?? {}) as Progress;
+    const checked = await tool.arguments.read(await asApproved(tool, sent, shown));
+    if (checked.problem !== undefined)
+      throw new FlowError(
+        "FLOW_CHANGED",
+        `The tool "${name}" no longer takes its arguments: ${checked.problem}.`,
+      );
+    return definition.run?.(checked.value, ctx, { callId, messages: [] });
+  };
+  return stepNode(name, body, definition.stepOptions, { kind: "tool" });
+}
+
 /** Runs the tool as a recorded child. Its recorded input is the arguments as they were sent. */
 async function run(
   ctx: Context,
@@ -101,6 +122,7 @@ async function run(
   const node = stepNode(tool.name, (args, own) => tool.run?.(args, own, site), options, {
     kind: "tool",
     reentrant: tool.runsFlow,
+    isPerCall: true,
   });
   let result: unknown;
   try {

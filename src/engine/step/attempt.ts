@@ -25,7 +25,9 @@ type Body = (attempt: Attempt, input: unknown) => unknown;
 
 /** Makes the `start` of a node that runs user code. */
 export function startOfStep(spec: StepSpec, body: Body): Node["start"] {
-  const prepares = Boolean(spec.parameters || spec.input || spec.perceives || spec.atMostOnce);
+  const prepares = Boolean(
+    spec.parameters || spec.input || spec.perceives || spec.atMostOnce || spec.observer,
+  );
   return (given, input) => {
     const frame = given as LiveFrame;
     const { paused, retry, given: hasOutput } = frame.marks;
@@ -220,7 +222,7 @@ export class Attempt implements Occupant, StepHandle {
   onAbort(reason: FlowError, force: boolean): void {
     this.abortReason ??= reason;
     this.controller?.abort(reason);
-    if (force) this.close(ABORTED);
+    if (force && (!this.spec.observer || this.execution.hasLeftWork)) this.close(ABORTED);
   }
 
   /** Ends the entry. Its children stop first, so that none outlives it. */
@@ -255,6 +257,7 @@ export class Attempt implements Occupant, StepHandle {
     const perceived = spec.perceives && (await perceive(frame, spec.perceives));
     if (this.stopped()) return;
 
+    spec.observer?.starting(frame, this.input);
     this.begin({ parameters, perceived });
     if (spec.atMostOnce) frame.mark.begunAtMostOnce();
     // One commit holds the previous step's result and this step's start.

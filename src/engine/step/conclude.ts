@@ -42,6 +42,7 @@ export function conclude(
   } else if (outcome.kind === "failed") fail(frame, spec, remains, outcome.value);
   else if (outcome.kind === "paused" && !frame.abortReason) pause(frame, spec, remains);
   else {
+    if (remains.hasBegun) spec.observer?.stopped(frame, "aborted");
     if (remains.hasBegun) announce(frame, spec, "step.abort", { discard: remains.reply?.id });
     frame.settle(ABORTED);
   }
@@ -78,6 +79,7 @@ function succeed(
     if (execution.recorder) output = execution.keep(output, `The output of step "${frame.path}"`);
     for (const key of (writes && savedUnder(frame, spec)) ?? []) writes?.setKept(key, output);
     writes?.commit();
+    spec.observer?.finished(frame, output);
   } catch (thrown) {
     fail(frame, spec, { ...remains, thrown }, toFlowError(thrown, frame.path));
     return;
@@ -109,6 +111,7 @@ function pause(frame: LiveFrame, spec: StepSpec, { calls, reply, hasBegun }: Rem
   reply?.hold();
   frame.setWoken(calls?.canGoOn ?? false);
   frame.mark.paused(frame.woken);
+  if (hasBegun) spec.observer?.stopped(frame, "paused");
   if (hasBegun) announce(frame, spec, "step.pause", {});
   frame.execution.recorder?.progressed();
   frame.settle(PAUSED);
@@ -129,6 +132,7 @@ function fail(frame: LiveFrame, spec: StepSpec, remains: Remains, cause: FlowErr
     error = toFlowError(thrown, frame.path);
   }
   if (error.code !== "OUTCOME_UNKNOWN" || error.path !== frame.path) frame.mark.outcomeKnown();
+  if (remains.hasBegun) spec.observer?.stopped(frame, "failed");
   frame.abortChildren(error);
   const discard = remains.reply?.id;
   if (!next) {

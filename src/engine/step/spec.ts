@@ -10,6 +10,15 @@ export interface RetryPolicy {
   next(attempt: number, thrown: unknown): { delay: number; state?: unknown } | undefined;
 }
 
+/** Is told how each attempt of a step goes. What it records is stored together with that. */
+export interface StepObserver {
+  /** If it throws, the step fails without having run. */
+  starting(frame: LiveFrame, input: unknown): void;
+  finished(frame: LiveFrame, output: unknown): void;
+  /** An attempt that had started has ended without an output. */
+  stopped(frame: LiveFrame, how: "paused" | "failed" | "aborted"): void;
+}
+
 /** What a step does besides running its function. The manual's step options explain most of these. */
 export interface StepSpec {
   readonly parameters: Fields | undefined;
@@ -21,6 +30,8 @@ export interface StepSpec {
   /** In milliseconds. */
   readonly timeout: number | undefined;
   readonly retryPolicy: RetryPolicy | undefined;
+  /** How an observed step ends has to be known, so it is abandoned only when the whole chain is. */
+  readonly observer: StepObserver | undefined;
   /** It has no step events. */
   readonly quiet: boolean | undefined;
   /** What it streams is attributed to the step that runs it. */

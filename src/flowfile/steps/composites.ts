@@ -6,6 +6,7 @@ import {
   loop as makeLoop,
   parallel as makeParallel,
   race as makeRace,
+  saga as makeSaga,
   sequential as makeSequential,
   step,
 } from "../../flow/index.js";
@@ -95,6 +96,11 @@ export const race: Builder<"race"> = async (draft) => {
     : { type: "string", enum: members.map(([name]) => name) };
   const value = oneOf(members.map(([, { output }]) => output));
   return { flow: withOptions(flow, draft), output: knownFields(Object.entries({ key, value })) };
+};
+
+export const saga: Builder<"saga"> = async (draft) => {
+  const { flow, output } = await draft.site.compile(draft.main);
+  return { flow: withOptions(makeSaga(flow), draft), output };
 };
 
 export const forEach: Builder<"forEach"> = async (draft) => {

@@ -11,6 +11,7 @@ import {
   Signpost,
   Sparkles,
   SquareFunction,
+  Undo2,
 } from "lucide-react";
 import type { ReactNode } from "react";
 import { TONES, ToneIcon } from "../ui/status";
@@ -31,6 +32,7 @@ const ICONS: Record<string, LucideIcon> = {
   loop: Repeat,
   parallel: Rows3,
   race: Flag,
+  saga: Undo2,
   forEach: Layers,
   graph: Network,
   sequential: ListOrdered,

@@ -6,6 +6,7 @@ import {
   loop,
   parallel,
   race,
+  saga,
   sequential,
   step,
   tool,
@@ -134,10 +135,36 @@ export function compile(program, world, version) {
     parameter: { parameters: { reply: z.string() } },
   };
 
+  const charge = (id) =>
+    watched(
+      id,
+      { undo: (_, ctx) => world.refund(ctx.path.slice(0, -"/undo".length)) },
+      (key, ctx) => world.charge(ctx.path, hash(key)),
+    );
+
+  /** Its first try fails after its charges, and its second goes through. */
+  function sagaOf({ id, items, together }) {
+    const charges = Array.from({ length: items }, (_, n) =>
+      step(`${id}c${n}`, { undo: (path) => world.refund(path) }, async (_input, ctx) => {
+        await world.dawdle();
+        if (ctx.context.life.dead) throw new Error("crashed");
+        return world.charge(ctx.path, ctx.path);
+      }),
+    );
+    const judge = step("judge", (_, ctx) => {
+      if (!ctx.path.includes("/saga/@")) throw new Error("broken");
+    });
+    const body = sequential(together ? parallel(charges) : sequential(charges), judge);
+    const both = parallel([(input) => hash(`${id}:${input}`), saga(body)]);
+    return sequential(both, ([output]) => output);
+  }
+
   function build(node) {
     const { id, kind, concurrency, rounds } = node;
     if (kind in LEAVES) return watched(id, optionsOf[kind] ?? {}, LEAVES[kind]);
     if (kind === "agent") return agentOf(id, world);
+    if (kind === "undoable") return charge(id);
+    if (kind === "saga") return sagaOf(node);
     const children = node.children.map(build);
     const round = sequential((value) => hash(id, value), ...children);
     switch (kind) {

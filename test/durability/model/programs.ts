@@ -25,6 +25,8 @@ const CALM = [
   "parameter",
   "race",
   "outrun",
+  "undoable",
+  "undoable",
   "agent",
 ];
 const leaf = (...kinds) => fc.record({ kind: fc.constantFrom(...kinds) });
@@ -47,6 +49,7 @@ const { node } = fc.letrec((tie) => {
     kind("calls", { children: some(1, 3), together: fc.boolean() }),
     kind("diamond", { children: some(3, 3) }),
     kind("contest", { children: some(1, 1) }),
+    kind("saga", { items: count(1, 3), together: fc.boolean() }),
     kind("cycle", { children: some(1, 1) }),
   );
   return {

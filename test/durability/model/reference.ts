@@ -26,6 +26,8 @@ export function interpret(program, start) {
         memory[`big ${key}`] = new Map([[key, hash(key).repeat(150)]]);
         return hash(key);
       case "atMostOnce":
+      case "undoable":
+      case "saga":
         return hash(key);
       case "ask":
       case "wait":

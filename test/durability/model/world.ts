@@ -14,6 +14,8 @@ export class World {
   /** The paths that listeners were told had finished. */
   readonly announced = new Set();
   readonly winners = new Map();
+  /** What has been charged, by path, and whether it has been refunded. Both are idempotent. */
+  readonly ledger = new Map();
   mishaps = 0;
   /** How many writes have failed in a process that lived on. */
   faults = 0;
@@ -55,6 +57,18 @@ export class World {
     if (this.paid.has(path)) this.violations.push(`${path} had its effect twice`);
     this.paid.set(path, output);
     return output;
+  }
+
+  charge(path, output) {
+    if (this.ledger.get(path)) this.violations.push(`${path} was charged after its refund`);
+    this.ledger.set(path, false);
+    return output;
+  }
+
+  refund(path) {
+    if (!this.ledger.has(path)) this.violations.push(`${path} was refunded without a charge`);
+    if (this.recorded.has(`${path}/undo`)) this.violations.push(`${path} was undone twice`);
+    this.ledger.set(path, true);
   }
 
   /** A race has one winner, however often its step is entered. */

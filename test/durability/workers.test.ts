@@ -1,6 +1,6 @@
 import { ChainStatus, sequential, step } from "batonflow";
 import { testClock } from "batonflow/testing";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { gate, runtimeFor, STORES } from "../support/harness.js";
 
@@ -100,13 +100,16 @@ describe.each(STORES)("workers on $name", ({ connect }) => {
     const due = vi.spyOn(own, "due");
     const runtime = runtimeFor({ flows, store: own, onError: (e) => errors.push(e.code) });
     await queue(runtime, "flow", 1);
+    // A worker also reads again as time passes, and how much passes depends on the machine.
+    const stopped = vi.spyOn(Date, "now").mockReturnValue(Date.now());
+    onTestFinished(() => stopped.mockRestore());
     runtime.work({ concurrency: 1 });
     await expect.poll(() => finished(runtime), patiently).toBe(1);
     await expect.poll(() => errors.length, patiently).toBe(300);
     expect(new Set(errors)).toEqual(new Set(["FLOW_CHANGED"]));
     // Each query lists all that are set aside, so one for each chain would cost their square.
     const sizes = new Set(due.mock.calls.map(([{ except }]) => except.length));
-    expect(sizes.size).toBeLessThan(200);
+    expect(sizes.size).toBeLessThan(100);
   });
 
   test("a slot that one flow leaves free goes to another", async () => {

@@ -5,7 +5,13 @@ import { type Context, type Flow, toFlow } from "./kit.js";
 
 type Body<I, O, P extends Fields> = (input: I, ctx: Context<ValuesOf<P>>) => O | PromiseLike<O>;
 type Checked<Out, O> = Out extends Schema ? OutputOf<Out> : O;
-type Undo<O> = { undo?: (output: NoInfer<O>, ctx: Context) => unknown };
+type Options<P extends Fields, Out, Undone, Without extends string = never> = Omit<
+  StepOptions<P>,
+  "output" | "undo" | Without
+> & { output?: Out; undo?: (output: Checked<Out, Undone>, ctx: Context) => unknown };
+/** TypeScript reads `undo` before the function, so typing it by that would lose the step's output type. */
+// biome-ignore lint/suspicious/noExplicitAny: an undo that declares its parameter is checked
+type Unchecked = any;
 type None = Record<never, never>;
 
 /** A named function in a flow. Name the steps of any flow whose chains must survive a deploy. */
@@ -15,21 +21,22 @@ export function step<I, O>(
 ): Flow<I, O>;
 export function step<
   In extends Schema,
-  O,
+  O extends Undone,
   P extends Fields = None,
   Out extends Schema | undefined = undefined,
+  Undone = Unchecked,
 >(
   name: string,
-  options: Omit<StepOptions<P>, "input" | "output" | "undo"> & { input: In; output?: Out } & Undo<
-      Checked<Out, O>
-    >,
+  options: Options<P, Out, Undone, "input"> & { input: In },
   fn: Body<OutputOf<In>, O, P>,
 ): Flow<InputOf<In>, Checked<Out, O>>;
-export function step<I, O, P extends Fields = None, Out extends Schema | undefined = undefined>(
-  name: string,
-  options: Omit<StepOptions<P>, "output" | "undo"> & { output?: Out } & Undo<Checked<Out, O>>,
-  fn: Body<I, O, P>,
-): Flow<I, Checked<Out, O>>;
+export function step<
+  I,
+  O extends Undone,
+  P extends Fields = None,
+  Out extends Schema | undefined = undefined,
+  Undone = Unchecked,
+>(name: string, options: Options<P, Out, Undone>, fn: Body<I, O, P>): Flow<I, Checked<Out, O>>;
 export function step(
   name: string,
   second: StepOptions | StepBody,

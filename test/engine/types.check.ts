@@ -143,9 +143,17 @@ else expectTypeOf(first.value).toEqualTypeOf<string>();
 // @ts-expect-error: every member needs text
 race([length, length]).run(1);
 
-const paid = step(
-  "pay",
-  { undo: (receipt) => expectTypeOf(receipt).toEqualTypeOf<{ id: string }>() },
-  (id: string) => ({ id }),
-);
+const paid = step("pay", { undo: ({ id }) => id }, (id: string, ctx) => ({ id: id + ctx.path }));
 expectTypeOf(saga(paid).run("")).resolves.toEqualTypeOf<{ id: string }>();
+const declared = step("pay", { undo: (_: { id: string }) => {} }, (id: string, ctx) => ({
+  id,
+  at: ctx.path,
+}));
+expectTypeOf(declared.run("")).resolves.toEqualTypeOf<{ id: string; at: string }>();
+step(
+  "pay",
+  { output: z.string(), undo: (id) => expectTypeOf(id).toEqualTypeOf<string>() },
+  () => "",
+);
+// @ts-expect-error: the undo gets what the step gives
+step("pay", { undo: (_: number) => {} }, (id: string) => id);

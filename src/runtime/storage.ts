@@ -135,7 +135,13 @@ export class Storage {
       const stored = await store.load(id);
       if (!stored) return undefined;
       const journal = this.blank(id, settings, stored.head.labels);
-      await journal.load(stored);
+      try {
+        await journal.load(stored);
+      } catch (error) {
+        // It was deleted halfway through being read.
+        if (!(await store.head(id))) return undefined;
+        throw error;
+      }
       const all = stored.posts.map(({ data }) => decodePost(journal.codec, data));
       const unknown = all.indexOf(undefined);
       const posts = (unknown === -1 ? all : all.slice(0, unknown)) as Post[];

@@ -158,13 +158,30 @@ test("a store that cannot delete says so, before the chain is cancelled", async 
   expect(await runtime.requests()).toHaveLength(1);
 });
 
-test("nothing is erased while the cancel leaves the chain unfinished", async () => {
-  const runtime = runtimeFor({ flows });
-  const chain = runtime.chain("fails", { id: "a" });
-  await chain.execute("x");
-  runtime.open = async () => ({ cancel: async () => chain.status });
-  await expect(runtime.delete("a")).rejects.toThrow(
-    /undos still to run.*nothing was erased.*retry/,
+test("a chain that is erased while it is being opened is not found", async () => {
+  const store = memoryStore();
+  const runtime = runtimeFor({ flows, store });
+  await runtime.chain("asks", { id: "a" }).execute("long ".repeat(100));
+  const blobs = store.blobs.bind(store);
+  vi.spyOn(store, "blobs").mockImplementationOnce(async (...args) => {
+    await runtimeFor({ store }).delete("a");
+    return blobs(...args);
+  });
+  await expect(runtime.open("a")).rejects.toMatchObject({ code: "CHAIN_NOT_FOUND" });
+});
+
+test("nothing is erased until the chain's undos have run", async () => {
+  const refund = vi.fn().mockRejectedValueOnce(new Error("down"));
+  const order = sequential(
+    step("charge", { undo: refund }, (id) => id),
+    asks,
   );
-  expect(await runtime.list()).toHaveLength(1);
+  const store = memoryStore();
+  const runtime = runtimeFor({ flows: { order }, store });
+  await runtime.chain("order", { id: "a" }).execute("x");
+  await expect(runtimeFor({ store }).delete("a")).rejects.toThrow(/nothing was erased.*a worker/);
+  await expect(runtime.delete("a")).rejects.toThrow(/undos still to run.*retry/);
+  await (await runtime.open("a")).retry();
+  expect(refund.mock.calls.map(([output]) => output)).toEqual(["x", "x"]);
+  expect([await runtime.delete("a"), await runtime.list()]).toEqual([true, []]);
 });

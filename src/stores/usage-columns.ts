@@ -25,9 +25,9 @@ export function usageValues(usage: UsageSums | undefined): (number | null)[] {
   return USAGE_COLUMNS.map(([field]) => usage?.[field] ?? null);
 }
 
-/** To be spread into a `StoredChain`. */
+/** To be spread into a `StoredChain`. A row of format 1 has none of the columns. */
 export function usageOf(row: UsageRow): { usage?: UsageSums } {
-  if (row.calls === null) return {};
+  if ((row.calls ?? null) === null) return {};
   const entries = USAGE_COLUMNS.map(([field, column]) => [field, row[column]]);
   return { usage: Object.fromEntries(entries) };
 }

@@ -44,13 +44,13 @@ const DATABASES = [
       const runtime = runtimeFor({ store });
       await runtime.list();
       await sql(`${fill(`${schema}.chains`)}; ANALYZE ${schema}.chains, ${schema}.labels`);
-      const query = vi.spyOn(store.db, "query");
+      const { query } = store.db;
+      const seen = vi.fn(query);
+      Object.assign(store.db, { query: seen, read: seen });
       const planOf = async (work) => {
         await work;
-        const [text, ...values] = query.mock.lastCall;
-        return (await store.db.query(`EXPLAIN ${text}`, ...values))
-          .flatMap(Object.values)
-          .join("\n");
+        const [text, ...values] = seen.mock.lastCall;
+        return (await query(`EXPLAIN ${text}`, ...values)).flatMap(Object.values).join("\n");
       };
       return { runtime, planOf };
     },

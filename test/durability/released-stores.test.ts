@@ -26,6 +26,12 @@ const COPIES = [
       database.close();
       return file;
     },
+    formatOf(file) {
+      const database = openDatabase(file);
+      const [{ user_version }] = database.prepare("PRAGMA user_version").all([]);
+      database.close();
+      return user_version;
+    },
   },
   ...ifPostgres({
     name: "PostgreSQL",
@@ -36,10 +42,15 @@ const COPIES = [
       await sql(`UPDATE ${schema}.chains SET lease_until = 'epoch' WHERE token IS NOT NULL`);
       return url;
     },
+    async formatOf(url) {
+      const schema = new URL(url).searchParams.get("schema");
+      return (await sql(`SELECT max(version) AS version FROM ${schema}.batonflow_format`)).rows[0]
+        .version;
+    },
   }),
 ];
 
-describe.each(COPIES)("what release 0.1.0 stored in $name", ({ connect, copy }) => {
+describe.each(COPIES)("what release 0.1.0 stored in $name", ({ connect, copy, formatOf }) => {
   async function open(id) {
     const ran = [];
     const clock = testClock({ now: START_TIME });
@@ -53,6 +64,20 @@ describe.each(COPIES)("what release 0.1.0 stored in $name", ({ connect, copy }) 
     const events = await collect(chain.events());
     expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
   }
+
+  test("checking and reading it leaves it to that release, until the first write", async () => {
+    const location = await copy();
+    const clock = testClock({ now: START_TIME });
+    const runtime = runtimeFor({ flows: flowsFor(() => {}), store: connect(location), clock });
+    expect(await runtime.check()).toEqual([]);
+    expect(await runtime.requests()).not.toEqual([]);
+    const chain = await runtime.open("approval");
+    expect(await chain.steps()).not.toEqual([]);
+    expect(await formatOf(location)).toBe(1);
+    await chain.resume({ approved: true });
+    await expectFinished(chain);
+    expect(await formatOf(location)).toBe(2);
+  });
 
   test("an agent goes on from its tool approval", async () => {
     const { chain, ran } = await open("approval");

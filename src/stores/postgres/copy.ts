@@ -98,7 +98,8 @@ export async function* copyChains(
   }
   const open = await requestsByChain(source);
   for await (const { id } of summariesOf(source)) {
-    const requests = open.get(id) ?? [];
+    // Format 1 can hold requests of a chain that has finished.
+    const requests = (heads.has(id) && open.get(id)) || [];
     const copy = { source, schema: target.schema, id, seen: heads.get(id), requests };
     const outcome = await target
       .transaction((query) => copyChain(query, copy))

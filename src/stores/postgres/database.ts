@@ -1,7 +1,7 @@
 import type { PoolClient } from "pg";
 import { ignore, waitAtMost } from "../../core/promises.js";
 import { explain, isPassing } from "./faults.js";
-import { migrate } from "./migrate.js";
+import { migrate, setUp } from "./migrate.js";
 import type { Query } from "./pool.js";
 import { createPool, type PostgresPool } from "./pool.js";
 import { describeUrl } from "./url.js";
@@ -11,6 +11,8 @@ interface DatabaseOptions {
   readonly poolSize: number;
   readonly retryMs: number;
 }
+
+type Preparation = typeof migrate;
 
 /** A server that has never answered is more likely a wrong address than a restart. */
 const FIRST_CONTACT_MS = 2000;
@@ -36,13 +38,13 @@ function queryOn(target: Pick<PostgresPool, "query">): Query {
   };
 }
 
-/** A pool, opened and migrated on first use, that outlasts lost connections and restarts. */
+/** A pool, opened on first use, that outlasts lost connections and restarts. */
 export class Database {
   /** Quoted, ready to be put in a statement. */
   readonly schema: string;
   private readonly name: string;
   private pool: Promise<PostgresPool> | undefined;
-  private migrated: Promise<void> | undefined;
+  private readonly prepared = new Map<Preparation, Promise<void>>();
   private reached = false;
   private closings = 0;
 
@@ -56,6 +58,10 @@ export class Database {
 
   /** For a statement that is harmless to repeat. */
   readonly query: Query = (text, ...values) => this.attempt((query) => query(text, ...values));
+
+  /** For a statement that writes nothing and suits every format. It alone upgrades no schema. */
+  readonly read: Query = (text, ...values) =>
+    this.retry((pool) => queryOn(pool)(text, ...values), setUp);
 
   /** Runs `work` until it gets through. With `repeated`, an earlier try may have taken effect. */
   attempt<T>(work: (query: Query, repeated: boolean) => Promise<T>): Promise<T> {
@@ -103,20 +109,23 @@ export class Database {
   async close(): Promise<void> {
     const opening = this.pool;
     this.pool = undefined;
-    this.migrated = undefined;
+    this.prepared.clear();
     this.closings++;
     const pool = await opening?.catch(() => undefined);
     if (pool === this.source) pool.off("error", ignore);
     else await pool?.end();
   }
 
-  private async retry<T>(work: (pool: PostgresPool, repeated: boolean) => Promise<T>): Promise<T> {
+  private async retry<T>(
+    work: (pool: PostgresPool, repeated: boolean) => Promise<T>,
+    preparation: Preparation = migrate,
+  ): Promise<T> {
     const { closings, options } = this;
     let failedAt: number | undefined;
     for (let pause = 10; ; pause = Math.min(pause * 2, LONGEST_BACKOFF_MS)) {
       try {
         const pool = await this.open();
-        await this.migrate(pool);
+        await this.prepare(pool, preparation);
         return await work(pool, failedAt !== undefined);
       } catch (error) {
         failedAt ??= Date.now();
@@ -130,16 +139,20 @@ export class Database {
     }
   }
 
-  private migrate(pool: PostgresPool): Promise<void> {
-    this.migrated ??= migrate(queryOn(pool), this.options.schema, this.name).then(
-      () => {
-        this.reached = true;
-      },
-      (error) => {
-        this.migrated = undefined;
-        throw error;
-      },
-    );
-    return this.migrated;
+  private prepare(pool: PostgresPool, preparation: Preparation): Promise<void> {
+    const done =
+      this.prepared.get(migrate) ??
+      this.prepared.get(preparation) ??
+      preparation(queryOn(pool), this.options.schema, this.name).then(
+        () => {
+          this.reached = true;
+        },
+        (error) => {
+          this.prepared.clear();
+          throw error;
+        },
+      );
+    this.prepared.set(preparation, done);
+    return done;
   }
 }

@@ -28,7 +28,7 @@ export async function selectChains(db: Database, query: FindChainsQuery): Promis
   // The planner takes a period's chains to be spread evenly, and would walk all earlier keys to find
   // them. An order that no index gives makes it start from the period.
   const order = digests.length === 0 && (since ?? until) !== undefined ? "key + 0" : "key";
-  const rows = await db.query<SummaryRow>(
+  const rows = await (digests.length > 0 ? db.query : db.read)<SummaryRow>(
     `SELECT ${SUMMARY} FROM ${s}.chains c
       WHERE ($1::smallint[] IS NULL OR status = ANY ($1)) AND ($2::text IS NULL OR flow = $2)
         AND ($3::text IS NULL OR id LIKE $3)
@@ -46,7 +46,7 @@ export async function selectRequests(db: Database, query: FindRequestsQuery): Pr
   const { now, flow, after = "", limit } = query;
   const { schema: s } = db;
   const digests = digestsOf(query.labels);
-  const rows = await db.query<{ data: string }>(
+  const rows = await (digests.length > 0 ? db.query : db.read)<{ data: string }>(
     `SELECT data FROM ${s}.requests r WHERE id > $1 AND (deadline IS NULL OR deadline > $2)
         AND ($3::text IS NULL OR (SELECT flow FROM ${s}.chains WHERE key = r.chain) = $3)
         ${hasLabels(s, "r.chain", digests, 5)}

@@ -35,6 +35,12 @@ async function formatOf(query: Query, schema: string, store: string): Promise<nu
   return (await query<{ version: number }>(sql))[0]?.version;
 }
 
+/** Sets up a new schema, and leaves one of an older format to the release that uses it. */
+export async function setUp(query: Query, schema: string, store: string): Promise<void> {
+  const version = await formatOf(query, schema, store);
+  if (!version || version > MIGRATIONS.length) await migrate(query, schema, store);
+}
+
 /**
  * Brings the schema to the latest format. Each migration is sent as one message, so it is one
  * transaction and a process that freezes cannot keep its lock. Of several processes that start at

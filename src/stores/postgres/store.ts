@@ -20,7 +20,7 @@ import {
   type StoredChain,
   type StoredPost,
 } from "../../journal/index.js";
-import { USAGE, type UsageRow, usageOf } from "../usage-columns.js";
+import { type UsageRow, usageOf } from "../usage-columns.js";
 import type { Database } from "./database.js";
 import { eraseChain, pruneChains } from "./erase.js";
 import { selectChains, selectRequests, selectStats } from "./listings.js";
@@ -30,8 +30,7 @@ import { QUEUE } from "./schema.js";
 
 type CommitResult = Awaited<ReturnType<Store["commit"]>>;
 type LoadRow = HeadRow &
-  UsageRow &
-  Pick<StoredChain, "tail" | "memory" | "posts"> & { snapshot: string | null };
+  Pick<StoredChain, "tail" | "memory" | "posts"> & { snapshot: string | null; whole: UsageRow };
 
 export class PostgresStore implements Store {
   private readonly notifications: Notifications;
@@ -112,15 +111,15 @@ export class PostgresStore implements Store {
 
   async head(chainId: string): Promise<ChainHead | undefined> {
     const sql = `SELECT ${headColumns(this.s)} FROM ${this.s}.chains c WHERE id = $1`;
-    const [row] = await this.db.query<HeadRow>(sql, chainId);
+    const [row] = await this.db.read<HeadRow>(sql, chainId);
     return row && headOf(row);
   }
 
   /** One statement, so that all of it is as of one moment. */
   async load(chainId: string): Promise<StoredChain | undefined> {
     const { s } = this;
-    const [row] = await this.db.query<LoadRow>(
-      `SELECT ${headColumns(s)}, ${USAGE}, shot.data AS snapshot,
+    const [row] = await this.db.read<LoadRow>(
+      `SELECT ${headColumns(s)}, to_json(c) AS whole, shot.data AS snapshot,
         to_json(ARRAY(SELECT data FROM ${s}.entries
           WHERE chain = c.key AND position > coalesce(shot.position, 0) ORDER BY position)) AS tail,
         to_json(ARRAY(SELECT json_build_object('key', key, 'value', value, 'append', append)
@@ -138,20 +137,21 @@ export class PostgresStore implements Store {
       tail,
       memory,
       posts,
-      ...usageOf(row),
+      ...usageOf(row.whole),
     };
   }
 
-  entries(chainId: string, after: number, limit: number): Promise<string[]> {
-    const sql = `SELECT data AS value FROM ${this.s}.entries
+  async entries(chainId: string, after: number, limit: number): Promise<string[]> {
+    const sql = `SELECT data FROM ${this.s}.entries
       WHERE chain = ${this.keyOf("$1")} AND position > $2::bigint ORDER BY position LIMIT $3`;
-    return this.column(sql, chainId, after, limit);
+    const rows = await this.db.read<{ data: string }>(sql, chainId, after, limit);
+    return rows.map(({ data }) => data);
   }
 
   async blobs(chainId: string, ids: readonly number[]): ReturnType<Store["blobs"]> {
     const sql = `SELECT id, data FROM ${this.s}.blobs
       WHERE chain = ${this.keyOf("$1")} AND id = ANY ($2) ORDER BY id`;
-    const rows = await this.db.query<{ id: number; data: string }>(sql, chainId, ids);
+    const rows = await this.db.read<{ id: number; data: string }>(sql, chainId, ids);
     return rows.map(({ id, data }) => [id, data]);
   }
 

@@ -4,7 +4,7 @@ import { FlowError, messageOf } from "../../core/errors.js";
 import { waitAtMost } from "../../core/promises.js";
 import { Checkpoints, LARGEST_LOG } from "./checkpoints.js";
 import { atomically, type Database, openDatabase, type Statement, type Value } from "./driver.js";
-import { migrate } from "./schema.js";
+import { hasFormat, migrate } from "./schema.js";
 
 /** SQLite's own wait blocks the process, so it is kept short and the rest is waited out here. */
 const BLOCKING_WAIT_MS = 20;
@@ -46,6 +46,7 @@ export class Connection {
   private database: Database | undefined;
   /** A read met a lock, as it can while another process recovers the log. It was never reset. */
   private spoilt = false;
+  private isUpgraded = false;
   private readonly checkpoints: Checkpoints;
   private readonly statements = new Map<string, Statement>();
 
@@ -74,10 +75,15 @@ export class Connection {
     return this.attempt(work);
   }
 
+  /** For a read that needs the latest format. Others leave an older file to the release that uses it. */
+  upgrade(): Promise<unknown> {
+    return this.attempt(() => this.openUpgraded());
+  }
+
   /** A `"durable"` transaction is on the disk, and not just with the system, when it returns. */
   transaction<T>(mode: "read" | "write" | "durable", work: () => T): Promise<T> {
     return this.attempt(() => {
-      const database = this.open();
+      const database = mode === "read" ? this.open() : this.openUpgraded();
       const raised = mode === "durable" && !this.options.fullSync;
       if (raised) database.exec("PRAGMA synchronous = FULL");
       try {
@@ -95,7 +101,7 @@ export class Connection {
     const { database } = this;
     if (!database) return;
     this.database = undefined;
-    this.spoilt = false;
+    this.spoilt = this.isUpgraded = false;
     this.statements.clear();
     try {
       database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
@@ -141,6 +147,20 @@ export class Connection {
     return statement;
   }
 
+  private openUpgraded(): Database {
+    const database = this.open();
+    if (this.isUpgraded) return database;
+    try {
+      migrate(database, this.path);
+    } catch (error) {
+      this.spoilt = true;
+      throw error;
+    }
+    this.statements.clear();
+    this.isUpgraded = true;
+    return database;
+  }
+
   private open(): Database {
     if (this.database) return this.database;
     if (this.path !== ":memory:") {
@@ -152,7 +172,7 @@ export class Connection {
     const database = openDatabase(this.path);
     try {
       database.exec(`PRAGMA busy_timeout = ${BLOCKING_WAIT_MS}`);
-      migrate(database, this.path);
+      if (!hasFormat(database, this.path)) migrate(database, this.path);
       database.exec(`PRAGMA journal_size_limit = ${LARGEST_LOG}`);
       database.exec(`PRAGMA synchronous = ${this.options.fullSync ? "FULL" : "NORMAL"}`);
     } catch (error) {

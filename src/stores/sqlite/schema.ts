@@ -82,6 +82,11 @@ function formatOf(database: Database, path: string, latest: number): number {
   );
 }
 
+/** Whether the file has been set up, in this format or an older one. */
+export function hasFormat(database: Database, path: string): boolean {
+  return formatOf(database, path, MIGRATIONS.length) > 0;
+}
+
 /** Checks whose file it is before writing a byte, then brings it to the latest format atomically. */
 export function migrate(database: Database, path: string, migrations = MIGRATIONS): void {
   const latest = migrations.length;

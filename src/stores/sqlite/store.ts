@@ -158,7 +158,7 @@ export class SqliteStore implements Store {
         tail: position < row.entries ? this.texts(ENTRIES, chainId, position, row.entries) : [],
         memory: memory.map(({ key, value, append }) => ({ key, value, append: append === 1 })),
         posts: row.unread ? this.posts([chainId]) : [],
-        ...usageOf(db.get(`SELECT ${USAGE} FROM chains WHERE key = ?`, row.key) as UsageRow),
+        ...usageOf(db.get("SELECT * FROM chains WHERE key = ?", row.key) as UsageRow),
       };
     });
   }
@@ -177,22 +177,25 @@ export class SqliteStore implements Store {
   }
 
   list(query: ListQuery): Promise<ChainSummary[]> {
-    return this.findChains(query);
-  }
-
-  findChains(query: FindChainsQuery): Promise<ChainSummary[]> {
     return this.db.read(() => selectChains(this.db, query));
   }
 
-  requests(query: RequestQuery): Promise<string[]> {
-    return this.findRequests(query);
+  async findChains(query: FindChainsQuery): Promise<ChainSummary[]> {
+    await this.db.upgrade();
+    return this.list(query);
   }
 
-  findRequests(query: FindRequestsQuery): Promise<string[]> {
+  requests(query: RequestQuery): Promise<string[]> {
     return this.db.read(() => selectRequests(this.db, query));
   }
 
-  stats(query: StatsQuery): Promise<StatsGroup[]> {
+  async findRequests(query: FindRequestsQuery): Promise<string[]> {
+    await this.db.upgrade();
+    return this.requests(query);
+  }
+
+  async stats(query: StatsQuery): Promise<StatsGroup[]> {
+    await this.db.upgrade();
     return this.db.read(() => selectStats(this.db, query));
   }
 
@@ -200,6 +203,7 @@ export class SqliteStore implements Store {
     const { db } = this;
     const { flows, limit } = query;
     const except = JSON.stringify(query.except);
+    await db.upgrade();
     const heads = await db.transaction("read", () => [
       ...db.all<DueChain>(ORPHANED, except, Date.now(), JSON.stringify(flows), limit),
       ...db.all<DueChain>(QUEUED, except, JSON.stringify(queuesOf(query)), limit),

@@ -146,8 +146,7 @@ export function compile(program, world, version) {
   function sagaOf({ id, items, together }) {
     const charges = Array.from({ length: items }, (_, n) =>
       step(`${id}c${n}`, { undo: (path) => world.refund(path) }, async (_input, ctx) => {
-        await world.dawdle();
-        if (ctx.context.life.dead) throw new Error("crashed");
+        await world.hesitate(ctx);
         return world.charge(ctx.path, ctx.path);
       }),
     );

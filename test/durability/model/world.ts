@@ -91,6 +91,13 @@ export class World {
     }
   }
 
+  /** Dawdles, and throws if the step's process has given the chain up, since another may have it by now. */
+  async hesitate({ context: { life }, signal }, faults = this.faults) {
+    await this.dawdle();
+    if (life.dead) throw new Error("crashed");
+    if (life.over || faults !== this.faults) signal.throwIfAborted();
+  }
+
   /** Checks that `body`, which is about to run as the step with this `ctx`, is allowed to. */
   async watch(key, input, ctx, body) {
     const { life } = ctx.context;
@@ -99,10 +106,7 @@ export class World {
       this.isCancelling = true;
       this.call(life, "cancel", "enough");
     }
-    await this.dawdle();
-    if (life.dead) throw new Error("crashed");
-    // Its process has given the chain up, and another may have it by now.
-    if (life.over || faults !== this.faults) ctx.signal.throwIfAborted();
+    await this.hesitate(ctx, faults);
     const check = (broken, rule) => broken && this.violations.push(`${ctx.path} ${rule}`);
     const finished = this.#finishedIn.get(key);
     check(this.recorded.has(ctx.path), "ran after it was recorded");

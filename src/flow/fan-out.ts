@@ -47,7 +47,9 @@ export function fanOut(owner: string, options: FanOutOptions, defaultConcurrency
     let index = 0;
     const next = (): Branch | undefined => {
       if (index === count) return undefined;
-      return { ...taskAt(index), index: index++ };
+      const task = taskAt(index);
+      // A spread here makes each branch cost four times as much.
+      return { frame: task.frame, input: task.input, index: index++ };
     };
     return (await new Group(frame, { concurrency, collect, next, onEnd }).run()) ?? outputs;
   };

@@ -146,8 +146,11 @@ export class Execution {
 
   /** Lets the steps of `node` that have an `onEvent` hear the chain. */
   adopt(node: Node): void {
-    const found = listeners.get(node) ?? nodesOf(node).flatMap(({ onEvent }) => onEvent ?? []);
-    listeners.set(node, found);
+    let found = listeners.get(node);
+    if (!found) {
+      found = nodesOf(node).flatMap(({ onEvent }) => onEvent ?? []);
+      listeners.set(node, found);
+    }
     for (const listener of found) {
       this.adopted ??= new Set();
       if (this.adopted.has(listener)) continue;

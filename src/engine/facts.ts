@@ -28,6 +28,10 @@ interface EarlyWakeUp {
  */
 export class Facts {
   private readonly values = new Map<string, unknown>();
+  // Copies of the facts that every run reads again and again.
+  private ownStatus: ChainStatus | undefined = undefined;
+  private ownError: FlowError | undefined = undefined;
+  private ownUndoing: FlowError | undefined = undefined;
 
   constructor(private readonly chain: { readonly recorder: Recorder | undefined }) {}
 
@@ -36,12 +40,12 @@ export class Facts {
   }
 
   get status(): ChainStatus {
-    return this.get("status") ?? ChainStatus.READY;
+    return this.ownStatus ?? ChainStatus.READY;
   }
 
   /** Why the chain has stopped or was cancelled. */
   get error(): FlowError | undefined {
-    return this.get("error");
+    return this.ownError;
   }
 
   get isCancelled(): boolean {
@@ -50,7 +54,7 @@ export class Facts {
 
   /** The cancel for which the chain is undoing its steps. Meanwhile `error` is that of a failed undo. */
   get undoingFor(): FlowError | undefined {
-    return this.get("undoing");
+    return this.ownUndoing;
   }
 
   /** How often the chain has stopped in `ERROR`. */
@@ -92,7 +96,7 @@ export class Facts {
   }
 
   restore(saved: Iterable<[name: string, value: unknown]>): void {
-    for (const [name, value] of saved) this.values.set(name, value);
+    for (const [name, value] of saved) this.hold(name, value);
   }
 
   /** Random text that sets this chain's idempotency keys apart from every other's. */
@@ -218,8 +222,15 @@ export class Facts {
   }
 
   private set(name: string, value: unknown): void {
+    this.hold(name, value);
+    this.chain.recorder?.factChanged(name, value);
+  }
+
+  private hold(name: string, value: unknown): void {
     if (value === undefined) this.values.delete(name);
     else this.values.set(name, value);
-    this.chain.recorder?.factChanged(name, value);
+    if (name === "status") this.ownStatus = value as ChainStatus;
+    else if (name === "error") this.ownError = value as FlowError;
+    else if (name === "undoing") this.ownUndoing = value as FlowError;
   }
 }

@@ -312,13 +312,17 @@ export class Attempt implements Occupant, StepHandle {
     if (this.ownCalls?.isRunning) this.frame.abortChildren(error, true);
   }
 
+  private tellListeners(outcome: unknown): void {
+    for (const listener of this.closeListeners ?? []) {
+      listener(outcome, (key, item) => this.writes.append(key, item));
+    }
+  }
+
   private finish(outcome: unknown, isGiven: boolean): void {
     this.stopTimer?.();
     // Whatever it left running, such as the other half of a `Promise.all`, must not overlap a retry.
     if (failed(outcome)) this.onAbort(outcome.value, false);
-    for (const listener of this.closeListeners ?? []) {
-      listener(outcome, (key, item) => this.writes.append(key, item));
-    }
+    if (this.closeListeners) this.tellListeners(outcome);
     conclude(this.frame, this.spec, outcome, {
       input: this.input,
       author: this.author,

@@ -77,8 +77,10 @@ function succeed(
   let output = signed ?? returned;
   try {
     if (execution.recorder) output = execution.keep(output, `The output of step "${frame.path}"`);
-    for (const key of (writes && savedUnder(frame, spec)) ?? []) writes?.setKept(key, output);
-    writes?.commit();
+    if (writes) {
+      for (const key of savedUnder(frame, spec) ?? []) writes.setKept(key, output);
+      writes.commit();
+    }
     spec.observer?.finished(frame, output);
   } catch (thrown) {
     fail(frame, spec, { ...remains, thrown }, toFlowError(thrown, frame.path));

@@ -1,4 +1,4 @@
-/** @internal Something at work that a test clock must not run ahead of. */
+/** Something at work that a test clock must not run ahead of. */
 export interface Attendee {
   /** It is waiting for a store. */
   readonly isBusy?: boolean;

@@ -121,15 +121,24 @@ describe.each(inject("targets"))("$title", (target) => {
       message: expect.stringMatching(/context|too (long|large)|token/),
     });
   });
+});
 
-  it("is cancelled in the middle of a reply, and then answers again", async () => {
+// A cancel can leave Ollama 0.24 answering no further request, so it gets one, and gets it last.
+describe.each(inject("targets"))("$title", ({ title, name, options }) => {
+  const llm = model(name, options);
+  const isOllama = title.startsWith("Ollama");
+
+  async function cancelMidReply() {
     const chain = new Chain(agent("a", { model: llm }));
     const begun = new Promise((resolve) => chain.on("message.delta", resolve));
     const running = chain.execute("Count upward from one, forever.");
     await Promise.race([begun, running]);
     await chain.cancel();
-    await running;
-    expect(chain.status).toBe(ChainStatus.FINISHED_ABNORMAL);
-    expect((await agent("a", { model: llm }).run(SAY)).text).toMatch(/sunny/i);
+    return running;
+  }
+
+  it.skipIf(isOllama && title !== "Ollama")("is cancelled in the middle of a reply", async () => {
+    expect(await cancelMidReply()).toBe(ChainStatus.FINISHED_ABNORMAL);
+    if (!isOllama) expect((await agent("a", { model: llm }).run(SAY)).text).toMatch(/sunny/i);
   });
 });
